@@ -1,0 +1,219 @@
+package memory
+
+import (
+	"context"
+	"fmt"
+)
+
+// A Spiller frees a consumer's memory on request.
+type Spiller interface {
+	// Spill frees what it can, at best need bytes or more, and declines by
+	// freeing nothing. It runs on the goroutine that wants the memory, whose
+	// context ctx is, and one call at a time. It must not acquire memory or close
+	// its consumer. An error other than ctx's, or a panic, sticks to the consumer
+	// that was spilling: see [Consumer.Err].
+	Spill(ctx context.Context, need int64) error
+}
+
+// SpillFunc makes a function a [Spiller].
+type SpillFunc func(ctx context.Context, need int64) error
+
+// Spill calls f.
+func (f SpillFunc) Spill(ctx context.Context, need int64) error { return f(ctx, need) }
+
+// ConsumerOptions configure a [Consumer].
+type ConsumerOptions struct {
+	// Name appears in snapshots, logs and errors.
+	Name string
+	// Reserve is set aside until Close. The consumer can always hold this many
+	// bytes, and is not asked to spill while it holds no more.
+	Reserve int64
+	// Spiller is asked for memory back. With none, all that is held is pinned.
+	Spiller Spiller
+}
+
+// A Consumer holds part of a budget. Any goroutine may call it.
+type Consumer struct {
+	m       *Manager
+	task    *Task
+	name    string
+	spiller Spiller
+
+	// Guarded by m.mu.
+	reserved int64
+	held     int64
+	peak     int64
+	returned int64 // the sum of all falls in its charge: a spill that raises it has helped
+	spills   int64
+	waits    int64
+	pages    *Page         // a list of the live pages
+	spilling chan struct{} // non-nil during a call to the spiller, and closed after it
+	err      error
+	closed   bool
+}
+
+// NewConsumer adds a consumer to the task. To make room for its reservation it
+// takes back whatever any consumer can spill, and returns [ErrOutOfMemory] only
+// if reservations and pinned memory leave too little.
+func (t *Task) NewConsumer(ctx context.Context, opts ConsumerOptions) (*Consumer, error) {
+	if opts.Reserve < 0 {
+		return nil, fmt.Errorf("memory: Reserve is %d, and must not be negative", opts.Reserve)
+	}
+	m := t.m
+	c := &Consumer{m: m, task: t, name: opts.Name, spiller: opts.Spiller}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := c.demand(ctx, opts.Reserve, reachAll); err != nil {
+		return nil, err
+	}
+	t.consumers = append(t.consumers, c)
+	c.set(0, opts.Reserve)
+	return c, nil
+}
+
+// Acquire charges n bytes that the caller holds elsewhere, as on the Go heap.
+// It grants all or nothing. If memory is short, it asks tasks above their share
+// and this task's consumers to spill, this one last, and returns
+// [ErrOutOfMemory] if that is not enough.
+func (c *Consumer) Acquire(ctx context.Context, n int64) error {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if err := c.demand(ctx, n, reachNeeded); err != nil {
+		return err
+	}
+	c.take(n)
+	return nil
+}
+
+// TryAcquire is Acquire from idle or reserved memory alone. It asks nobody to
+// spill, and reports whether it charged the bytes.
+func (c *Consumer) TryAcquire(n int64) bool {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if !c.fits(n) {
+		return false
+	}
+	c.take(n)
+	return true
+}
+
+// Reclaim tries to make n bytes idle, and reports whether it did. It is for a
+// consumer that would rather spill itself than press its equals: it asks only
+// tasks above their share, when this one is within its own, and consumers of
+// this task that hold more than this one. It charges nothing, so follow it with
+// a Try method, which can still lose the bytes to another goroutine.
+func (c *Consumer) Reclaim(ctx context.Context, n int64) (bool, error) {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	return c.m.makeRoom(ctx, &claim{asker: c, bytes: n, reach: reachOwed})
+}
+
+// Release gives back bytes from Acquire or TryAcquire. Releasing more than is
+// held panics. After Close it does nothing.
+func (c *Consumer) Release(n int64) {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if c.closed {
+		return
+	}
+	if n < 0 || n > c.held {
+		panic(fmt.Sprintf("memory: consumer %q releases %d bytes, and holds %d", c.name, n, c.held))
+	}
+	c.set(c.held-n, c.reserved)
+}
+
+// Share returns what the consumer can plan on for now: its task's share less
+// what the task's other consumers hold or reserve, and at least its reservation.
+func (c *Consumer) Share() int64 {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	return max(c.m.share()-(c.task.charged-c.charge()), c.reserved)
+}
+
+// Err returns the error or panic of a failed spill. From then on the consumer is
+// not asked to spill, and its requests fail with that error.
+func (c *Consumer) Err() error {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	return c.err
+}
+
+// Close waits for a call to the Spiller that is in progress, and then frees the
+// consumer's pages, bytes and reservation. It is safe to call twice.
+func (c *Consumer) Close() error {
+	m := c.m
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c.task.consumers = without(c.task.consumers, c)
+	if done := c.spilling; done != nil {
+		m.unlocked(func() { <-done })
+	}
+	for c.pages != nil {
+		c.pages.free()
+	}
+	c.set(0, 0)
+	c.closed = true
+	return nil
+}
+
+// charge returns how much of the budget the consumer keeps from others.
+func (c *Consumer) charge() int64 { return max(c.held, c.reserved) }
+
+// excess returns the most that a spill could give to others.
+func (c *Consumer) excess() int64 { return c.charge() - c.reserved }
+
+// extra returns how far n more bytes would raise the charge.
+func (c *Consumer) extra(n int64) int64 { return max(n-(c.charge()-c.held), 0) }
+
+// usable returns the reason, if any, why the consumer may not ask for n bytes.
+func (c *Consumer) usable(n int64) error {
+	switch {
+	case n < 0:
+		return fmt.Errorf("memory: consumer %q asks for %d bytes", c.name, n)
+	case c.closed || c.task.closed || c.m.closed:
+		return fmt.Errorf("memory consumer %q: %w", c.name, ErrClosed)
+	}
+	return c.err
+}
+
+// fits reports whether n more bytes can be had without a spill.
+func (c *Consumer) fits(n int64) bool {
+	extra := c.extra(n)
+	return c.usable(n) == nil && (extra == 0 || extra <= c.m.idle(nil))
+}
+
+// demand returns nil once n more bytes fit.
+func (c *Consumer) demand(ctx context.Context, n int64, r reach) error {
+	if c.fits(n) {
+		return nil
+	}
+	m := c.m
+	ok, err := m.makeRoom(ctx, &claim{asker: c, bytes: n, reach: r})
+	if ok || err != nil {
+		return err
+	}
+	err = fmt.Errorf("%w: %q of task %q asks for %d bytes, and %d of the limit of %d are taken; %s",
+		ErrOutOfMemory, c.name, c.task.name, n, m.charged, m.limit, m.largestHolders())
+	m.unlocked(func() { m.log.WarnContext(ctx, "memory request refused", "error", err) })
+	return err
+}
+
+// take charges n bytes that fit, and unmaps kept pages to make them real.
+func (c *Consumer) take(n int64) {
+	c.set(c.held+n, c.reserved)
+	c.m.pool.trim(c.m.limit - c.m.held)
+}
+
+// set changes what the consumer holds and reserves, and every sum of those.
+func (c *Consumer) set(held, reserved int64) {
+	m, t := c.m, c.task
+	grown, charged := held-c.held, max(held, reserved)-c.charge()
+	m.reserved += reserved - c.reserved
+	c.held, c.reserved = held, reserved
+	c.returned -= min(charged, 0)
+	t.held += grown
+	m.held += grown
+	t.charged += charged
+	m.charged += charged
+	c.peak, t.peak, m.peak = max(c.peak, c.held), max(t.peak, t.held), max(m.peak, m.held)
+}

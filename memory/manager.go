@@ -1,0 +1,164 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/tungsort/tungsort/internal/race"
+	"github.com/tungsort/tungsort/page"
+)
+
+var (
+	// ErrOutOfMemory reports a request that no spill could make room for.
+	ErrOutOfMemory = errors.New("out of memory")
+	// ErrClosed reports the use of something after its Close.
+	ErrClosed = errors.New("use after close")
+)
+
+// Options configure a [Manager].
+type Options struct {
+	// Limit is the budget in bytes. It must be positive.
+	Limit int64
+	// Source, if set, maps and unmaps every page. By default pages are mapped
+	// anonymously (on the heap in race builds), and freed ones are kept for
+	// reuse in whatever part of the budget is idle.
+	Source page.Source
+	// Logger, if set, is told of spills that the manager asks for, of refused
+	// requests and of changes of the limit.
+	Logger *slog.Logger
+}
+
+// A Manager is one budget. Any goroutine may call it.
+type Manager struct {
+	log *slog.Logger
+
+	// mu guards the manager and all of its tasks and consumers. It is never
+	// held across a call to a Spiller.
+	mu       sync.Mutex
+	limit    int64
+	held     int64 // bytes in use; held + pool.bytes stays within the limit
+	peak     int64
+	reserved int64
+	charged  int64 // the sum of the consumers' charges
+	tasks    []*Task
+	claims   []*claim // requests that wait for spills, oldest first
+	pool     pool
+	closed   bool
+}
+
+// NewManager returns a budget of opts.Limit bytes. It maps nothing yet.
+func NewManager(opts Options) (*Manager, error) {
+	if opts.Limit <= 0 {
+		return nil, fmt.Errorf("memory: Limit is %d, and must be positive", opts.Limit)
+	}
+	m := &Manager{limit: opts.Limit, log: opts.Logger}
+	if m.log == nil {
+		m.log = slog.New(slog.DiscardHandler)
+	}
+	switch {
+	case opts.Source != nil:
+		m.pool = pool{source: opts.Source}
+	case race.Enabled:
+		m.pool = pool{source: page.Heap{}, reuse: true}
+	default:
+		m.pool = pool{source: page.Mmap{}, reuse: true}
+	}
+	return m, nil
+}
+
+// SetLimit changes the budget, and asks consumers to spill until they fit in it.
+//
+// A limit below the sum of the reservations is an [ErrOutOfMemory] that changes
+// nothing. If consumers decline to spill far enough, or ctx ends first, SetLimit
+// returns an error too, but the new limit stands: nothing is granted beyond a
+// reservation until they have shrunk.
+func (m *Manager) SetLimit(ctx context.Context, limit int64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case m.closed:
+		return fmt.Errorf("memory manager: %w", ErrClosed)
+	case limit <= 0:
+		return fmt.Errorf("memory: the limit is %d, and must be positive", limit)
+	case limit < m.reserved:
+		return fmt.Errorf("%w: a limit of %d bytes is below the %d that are reserved", ErrOutOfMemory, limit, m.reserved)
+	}
+	m.limit = limit
+	m.unlocked(func() { m.log.InfoContext(ctx, "memory limit set", "limit", limit) })
+	ok, err := m.makeRoom(ctx, &claim{reach: reachAll})
+	m.pool.trim(m.limit - m.held)
+	if err == nil && !ok {
+		err = fmt.Errorf("%w: %d bytes could not be spilled down to the limit of %d; %s",
+			ErrOutOfMemory, m.charged, m.limit, m.largestHolders())
+	}
+	return err
+}
+
+// Close unmaps the pages kept for reuse. With a consumer or sorter still open,
+// it returns an error and changes nothing. It is safe to call twice.
+func (m *Manager) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if slices.ContainsFunc(m.tasks, func(t *Task) bool { return len(t.consumers) > 0 }) {
+		return fmt.Errorf("memory: close the manager's consumers first; %s", m.largestHolders())
+	}
+	m.closed = true
+	return m.pool.close()
+}
+
+// unlocked runs f with m.mu released.
+func (m *Manager) unlocked(f func()) {
+	m.mu.Unlock()
+	defer m.mu.Lock()
+	f()
+}
+
+// share returns the bytes that each task is owed.
+func (m *Manager) share() int64 { return m.limit / int64(max(len(m.tasks), 1)) }
+
+// A Task is a group of consumers that is owed an equal share of the budget from
+// its creation to its Close. Any goroutine may call it.
+type Task struct {
+	m         *Manager
+	name      string
+	consumers []*Consumer
+	held      int64
+	peak      int64
+	charged   int64
+	spills    int64
+	waits     int64
+	closed    bool
+}
+
+// NewTask adds a task. The name appears in snapshots, logs and errors.
+func (m *Manager) NewTask(name string) *Task {
+	t := &Task{m: m, name: name}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tasks = append(m.tasks, t)
+	return t
+}
+
+// Close gives up the task's share. With a consumer or sorter still open, it
+// returns an error and changes nothing. It is safe to call twice.
+func (t *Task) Close() error {
+	t.m.mu.Lock()
+	defer t.m.mu.Unlock()
+	if len(t.consumers) > 0 {
+		return fmt.Errorf("memory: task %q still has the consumer %q", t.name, t.consumers[0].name)
+	}
+	t.closed = true
+	t.m.tasks = without(t.m.tasks, t)
+	return nil
+}
+
+func without[T comparable](list []T, item T) []T {
+	if i := slices.Index(list, item); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}

@@ -1,0 +1,137 @@
+package memory
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tungsort/tungsort/page"
+	"github.com/tungsort/tungsort/pointer"
+)
+
+// A Page is a block of memory off the Go heap, charged to one consumer. It must
+// hold no Go pointers. Its bytes belong to the caller until Free, or the
+// consumer's Close; touching them afterwards can crash the process.
+type Page struct {
+	bytes      []byte
+	owner      *Consumer
+	prev, next *Page
+}
+
+// AllocatePage acquires a page as [Consumer.Acquire] does bytes. The page's
+// length, which is charged, is size rounded up by [page.Round]. Its content is
+// undefined.
+func (c *Consumer) AllocatePage(ctx context.Context, size int) (*Page, error) {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if err := c.demand(ctx, pageCost(size), reachNeeded); err != nil {
+		return nil, err
+	}
+	return c.newPage(page.Round(size))
+}
+
+// TryAllocatePage is AllocatePage from idle or reserved memory alone. It asks
+// nobody to spill, and returns a nil page and no error if there is too little.
+func (c *Consumer) TryAllocatePage(size int) (*Page, error) {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if n := pageCost(size); !c.fits(n) {
+		return nil, c.usable(n)
+	}
+	return c.newPage(page.Round(size))
+}
+
+// pageCost rounds size up, unless it is negative or rounding would overflow.
+func pageCost(size int) int64 {
+	if size < 0 {
+		return int64(size)
+	}
+	return int64(max(page.Round(size), size))
+}
+
+// newPage charges and maps a page that fits.
+func (c *Consumer) newPage(size int) (*Page, error) {
+	m := c.m
+	b := m.pool.get(size)
+	c.take(int64(size))
+	if b == nil {
+		var err error
+		if b, err = m.pool.source.Map(size); err != nil {
+			c.set(c.held-int64(size), c.reserved)
+			return nil, fmt.Errorf("%w: %w", ErrOutOfMemory, err)
+		}
+	}
+	p := &Page{bytes: b, owner: c, next: c.pages}
+	if p.next != nil {
+		p.next.prev = p
+	}
+	c.pages = p
+	return p, nil
+}
+
+// Bytes returns the page's memory, or nil for a page that is freed or nil.
+func (p *Page) Bytes() []byte {
+	if p == nil {
+		return nil
+	}
+	return p.bytes
+}
+
+// Free gives the page back. It does nothing to a page that is freed or nil.
+func (p *Page) Free() {
+	if p == nil {
+		return
+	}
+	m := p.owner.m
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if p.bytes != nil {
+		p.free()
+	}
+}
+
+func (p *Page) free() {
+	c := p.owner
+	if p.prev != nil {
+		p.prev.next = p.next
+	} else {
+		c.pages = p.next
+	}
+	if p.next != nil {
+		p.next.prev = p.prev
+	}
+	c.m.pool.put(p.bytes)
+	c.take(-int64(len(p.bytes)))
+	p.bytes, p.prev, p.next = nil, nil, nil
+}
+
+// A PageTable numbers pages, so that a [pointer.Address] can name a byte in
+// one. The zero value is empty. Any number of goroutines may call At while none
+// changes the table.
+type PageTable struct {
+	pages []*Page
+	bytes [][]byte // of each page, to save At a load
+}
+
+// Add takes over a page and returns the address of its first byte. A table with
+// 8,192 pages refuses with [pointer.ErrOutOfRange].
+func (t *PageTable) Add(p *Page) (pointer.Address, error) {
+	addr, err := pointer.NewAddress(len(t.pages), 0)
+	if err == nil {
+		t.pages, t.bytes = append(t.pages, p), append(t.bytes, p.bytes)
+	}
+	return addr, err
+}
+
+// At returns the bytes from an address to the end of its page.
+func (t *PageTable) At(a pointer.Address) []byte { return t.bytes[a.Page()][a.Offset():] }
+
+// Len returns the number of pages.
+func (t *PageTable) Len() int { return len(t.pages) }
+
+// Truncate frees all but the first n pages.
+func (t *PageTable) Truncate(n int) {
+	for _, p := range t.pages[n:] {
+		p.Free()
+	}
+	t.pages, t.bytes = t.pages[:n], t.bytes[:n]
+}

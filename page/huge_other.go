@@ -1,0 +1,7 @@
+//go:build unix && !linux
+
+package page
+
+const hasHugePages = false
+
+func adviseHuge([]byte) {}

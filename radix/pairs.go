@@ -1,0 +1,221 @@
+package radix
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// A Pair is a sort key and a word that travels with it.
+type Pair struct {
+	Prefix  uint64
+	Pointer uint64
+}
+
+// BenchmarkSortPairs chose these.
+const (
+	insertionMax = 20      // pairs that an insertion sort takes alone
+	smallLeafMax = 255     // pairs whose counters are cheap to keep on the stack
+	leafMax      = 1 << 14 // pairs that fit the L2 cache twice over
+	leafBits     = 14      // the widest digit of a leaf
+	leafTarget   = 1 << 11 // the bucket size that a split aims for
+	splitBits    = 10      // the widest digit of a split
+)
+
+// SortPairs sorts pairs by Prefix.
+//
+// It works from the most significant bit that varies. While a range is larger
+// than the cache, a split scatters it into up to 1,024 buckets. A leaf then
+// scatters a bucket on a digit with more values than it has pairs, which leaves
+// it so nearly sorted that an insertion sort finishes it. Each step moves the
+// pairs between the input and the scratch space; sorted ranges are only read.
+func SortPairs(pairs, scratch []Pair, o Order) {
+	checkScratch(len(scratch), len(pairs))
+	if o != (Order{}) {
+		flip(pairs, o.Rank(0))
+		defer flip(pairs, o.Rank(0))
+	}
+	switch scratch = scratch[:len(pairs)]; {
+	case len(pairs) <= insertionMax:
+		insertionSort(pairs, pairs)
+	case len(pairs) <= smallLeafMax:
+		sortSmall(pairs, scratch)
+	default:
+		sortLarge(pairs, scratch)
+	}
+}
+
+func flip(pairs []Pair, mask uint64) {
+	for i := range pairs {
+		pairs[i].Prefix ^= mask
+	}
+}
+
+//go:noinline
+func sortSmall(pairs, scratch []Pair) {
+	var table [2 * 2 * (smallLeafMax + 1)]byte
+	sortInto(pairs, pairs, scratch, 64, table[:])
+}
+
+//go:noinline
+func sortLarge(pairs, scratch []Pair) {
+	var table [2 << leafBits]byte
+	sortInto(pairs, pairs, scratch, 64, table[:])
+}
+
+// sortInto sorts src, whose prefixes differ only in their low width bits, into
+// dst. Spare is as long as src, and dst is one of the two.
+func sortInto(dst, src, spare []Pair, width int, table counters) {
+	if len(src) <= insertionMax {
+		insertionSort(dst, src)
+		return
+	}
+	width, sorted := scan(src, width)
+	switch {
+	case sorted:
+		copy(dst, src)
+	case len(src) <= leafMax:
+		leaf(dst, src, spare, width, table)
+	default:
+		split(dst, src, spare, width, table)
+	}
+}
+
+// scan returns how many low bits of the prefixes vary, which is at most width,
+// and whether the pairs are sorted. It stops as soon as it knows both.
+func scan(pairs []Pair, width int) (varying int, sorted bool) {
+	const stride = 32
+	var differ, descents uint64
+	last := pairs[0].Prefix
+	for len(pairs) > 0 && width > 0 {
+		n := min(stride, len(pairs))
+		for _, p := range pairs[:n] {
+			_, borrow := bits.Sub64(p.Prefix, last, 0)
+			descents |= borrow
+			differ |= p.Prefix ^ last
+			last = p.Prefix
+		}
+		if descents != 0 && bits.Len64(differ) == width {
+			break
+		}
+		pairs = pairs[n:]
+	}
+	return bits.Len64(differ), descents == 0
+}
+
+// split scatters src into buckets in spare, and sorts each into dst.
+func split(dst, src, spare []Pair, width int, table counters) {
+	digit := min(bits.Len(uint(len(src)/leafTarget)), splitBits, width)
+	shift, mask := uint(width-digit)&63, uint64(1<<digit-1)&(1<<splitBits-1)
+
+	var next [1 << splitBits]int
+	for i := range src {
+		next[src[i].Prefix>>shift&mask]++
+	}
+	start := 0
+	for d, n := range next[:mask+1] {
+		next[d] = start
+		start += n
+	}
+	scatter(spare, src, &next, shift, mask)
+
+	start = 0
+	for _, end := range next[:mask+1] {
+		sortInto(dst[start:end], spare[start:end], src[start:end], int(shift), table)
+		start = end
+	}
+}
+
+//go:noinline
+func scatter(dst, src []Pair, next *[1 << splitBits]int, shift uint, mask uint64) {
+	shift, mask = shift&63, mask&(1<<splitBits-1)
+	for _, p := range src {
+		at := &next[p.Prefix>>shift&mask]
+		dst[*at] = p
+		*at++
+	}
+}
+
+// leaf sorts a range that fits the cache.
+func leaf(dst, src, spare []Pair, width int, table counters) {
+	digit := min(bits.Len(uint(len(src)))+1, leafBits, width)
+	shift := uint(width-digit) & 63
+	crowded := table.scatter(spare, src, shift, digit)
+	switch {
+	case shift == 0:
+		copy(dst, spare)
+	case !crowded:
+		insertionSort(dst, spare)
+	default:
+		// Sort each crowded bucket on its own, and the stretches between them
+		// by insertion. The table is reused below, so the pairs show the way.
+		done := 0
+		for start := 0; start+insertionMax < len(spare); {
+			bucket := spare[start].Prefix >> shift
+			end := start + insertionMax
+			if spare[end].Prefix>>shift != bucket {
+				start++
+				continue
+			}
+			for end < len(spare) && spare[end].Prefix>>shift == bucket {
+				end++
+			}
+			insertionSort(dst[done:start], spare[done:start])
+			sortInto(dst[start:end], spare[start:end], src[start:end], int(shift), table)
+			done, start = end, end
+		}
+		insertionSort(dst[done:], spare[done:])
+	}
+}
+
+// counters is a table of little-endian 16-bit counts, held as bytes so that
+// four can be summed at once.
+type counters []byte
+
+// scatter orders src into dst on a digit, and reports whether any bucket is too
+// large for an insertion sort.
+func (t counters) scatter(dst, src []Pair, shift uint, digit int) (crowded bool) {
+	const lanes, crowd = 0x0001_0001_0001_0001, 32
+	le := binary.LittleEndian
+	shift &= 63
+	mask := uint64(1)<<digit - 1
+	t = t[:max(2<<digit, 8)]
+	clear(t)
+	for i := range src {
+		d := src[i].Prefix >> shift & mask * 2
+		c := t[d : d+2 : d+2]
+		le.PutUint16(c, le.Uint16(c)+1)
+	}
+	var start, seen uint64
+	for i := 0; i+8 <= len(t); i += 8 {
+		c := t[i : i+8 : i+8]
+		four := le.Uint64(c)
+		sums := four * lanes
+		le.PutUint64(c, sums<<16+start*lanes)
+		start += sums >> 48
+		seen |= four
+	}
+	for _, p := range src {
+		d := p.Prefix >> shift & mask * 2
+		c := t[d : d+2 : d+2]
+		at := le.Uint16(c)
+		dst[at] = p
+		le.PutUint16(c, at+1)
+	}
+	return seen&^((crowd-1)*lanes) != 0
+}
+
+// insertionSort sorts src into dst, which may be src.
+func insertionSort(dst, src []Pair) {
+	dst = dst[:len(src)]
+	var greatest uint64
+	for i, p := range src {
+		if p.Prefix >= greatest {
+			dst[i], greatest = p, p.Prefix
+			continue
+		}
+		for ; i > 0 && dst[i-1].Prefix > p.Prefix; i-- {
+			dst[i] = dst[i-1]
+		}
+		dst[i] = p
+	}
+}

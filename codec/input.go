@@ -5,6 +5,10 @@ import (
 	"io"
 )
 
+// maxEmptyReads is how often a reader may return no bytes and no error before
+// it is taken to be broken.
+const maxEmptyReads = 100
+
 // errCut says that the input ended inside what was asked for.
 var errCut = errors.New("the stream is cut short")
 
@@ -21,14 +25,20 @@ type input struct {
 // Read reads from r and notes a failure, which tells it apart from damage
 // whatever a decompressor makes of it.
 func (in *input) Read(p []byte) (int, error) {
-	if in.failure != nil {
-		return 0, in.failure
+	for empty := 0; in.failure == nil; empty++ {
+		if empty == maxEmptyReads {
+			in.failure = io.ErrNoProgress
+			break
+		}
+		n, err := in.r.Read(p)
+		if err != io.EOF {
+			in.failure = err
+		}
+		if n > 0 || err != nil || len(p) == 0 {
+			return n, err
+		}
 	}
-	n, err := in.r.Read(p)
-	if err != io.EOF {
-		in.failure = err
-	}
-	return n, err
+	return 0, in.failure
 }
 
 // take returns the next n bytes, at most maxBodyLen, which last until the next

@@ -1,0 +1,17 @@
+// Package row builds and reads rows in the layout of Spark's UnsafeRow, and
+// turns their columns into sort keys.
+//
+// A [Schema] lists the column types. A [Builder] makes rows, [Schema.Parse]
+// checks bytes that come from anywhere else, and either gives a [Row], which
+// reads its columns in place. A [KeyEncoder] appends the columns named by a
+// list of [SortOrder] values to a key that sorts as plain bytes.
+//
+// A row is little-endian, and its length is a multiple of 8:
+//
+//	null bits   one bit a column, set for null, in 8-byte words
+//	slots       8 bytes a column: the value, or offset<<32 | length
+//	variable    strings and bytes, each padded with zeros to a multiple of 8
+//
+// A row does not record its schema. It keeps -0.0 and NaN payloads as they
+// were given, so rows that sort and hash alike can differ in their bytes.
+package row

@@ -1,0 +1,187 @@
+package data
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io/fs"
+	"iter"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Keys names a shape of keys.
+type Keys string
+
+// Shapes whose keys are 8-byte numbers.
+const (
+	Uniform      Keys = "uniform"
+	Sorted       Keys = "sorted"
+	Reversed     Keys = "reversed"
+	NearlySorted Keys = "nearly-sorted" // one key in a hundred is random
+	Sixteen      Keys = "16-distinct"
+	Zipf         Keys = "zipf"
+	Equal        Keys = "equal"
+)
+
+// Shapes whose keys are text.
+const (
+	Timestamps Keys = "timestamps" // RFC 3339 with microseconds, random within 30 days
+	URLs       Keys = "urls"
+	URLCounts  Keys = "url-counts" // URL, tab, integer
+	GoSource   Keys = "go-source"  // the lines of the .go files under GOROOT/src
+
+	SharedPrefix Keys = "shared-prefix" // 4 KiB in common, then 16 random digits
+	LastByte     Keys = "last-byte"     // 1 KiB, all but the last byte in common
+	Prefixes     Keys = "prefixes"      // one letter, 1 to 2,048 times
+)
+
+// Random returns the i-th output, from 0, of SplitMix64 started at state 42.
+// The Java and C++ peers compute the same sequence. It never repeats.
+func Random(i uint64) uint64 {
+	z := 42 + (i+1)*0x9e3779b97f4a7c15
+	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+	z = (z ^ z>>27) * 0x94d049bb133111eb
+	return z ^ z>>31
+}
+
+func newRand() *rand.Rand { return rand.New(rand.NewPCG(42, 42)) }
+
+// numbers returns the generator of n numeric keys, or nil if the keys are text.
+func (k Keys) numbers(n uint64) func(i uint64) uint64 {
+	step := math.MaxUint64 / max(n, 1)
+	ascending := func(i uint64) uint64 { return i*step + Random(i)%step }
+	switch k {
+	case Uniform:
+		return Random
+	case Sorted:
+		return ascending
+	case Reversed:
+		return func(i uint64) uint64 { return ascending(n - 1 - i) }
+	case NearlySorted:
+		return func(i uint64) uint64 {
+			if Random(n+i)%100 == 0 {
+				return Random(i)
+			}
+			return ascending(i)
+		}
+	case Sixteen:
+		return func(i uint64) uint64 { return Random(Random(i) % 16) }
+	case Zipf:
+		zipf := rand.NewZipf(newRand(), 1.1, 1, n)
+		return func(uint64) uint64 { return Random(zipf.Uint64()) }
+	case Equal:
+		return func(uint64) uint64 { return Random(0) }
+	}
+	return nil
+}
+
+// Numeric reports whether every key is an 8-byte big-endian number.
+func (k Keys) Numeric() bool { return k.numbers(1) != nil }
+
+// appender returns a function that appends key i of n. Call it for each i in turn.
+func (k Keys) appender(n uint64) (func(b []byte, i uint64) []byte, error) {
+	if number := k.numbers(n); number != nil {
+		return func(b []byte, i uint64) []byte { return binary.BigEndian.AppendUint64(b, number(i)) }, nil
+	}
+	common := bytes.Repeat([]byte("a"), 4096)
+	switch k {
+	case Timestamps:
+		const month = 30 * 24 * uint64(time.Hour)
+		first := time.Date(2025, time.March, 1, 0, 0, 0, 0, time.UTC)
+		return func(b []byte, i uint64) []byte {
+			return first.Add(time.Duration(Random(i)%month)).AppendFormat(b, "2006-01-02T15:04:05.000000Z")
+		}, nil
+	case URLs:
+		return appendURL, nil
+	case URLCounts:
+		return func(b []byte, i uint64) []byte {
+			return fmt.Appendf(appendURL(b, i), "\t%d", Random(n+i)%1e9)
+		}, nil
+	case SharedPrefix:
+		return func(b []byte, i uint64) []byte { return fmt.Appendf(b, "%s%016x", common, Random(i)) }, nil
+	case LastByte:
+		return func(b []byte, i uint64) []byte {
+			return append(append(b, common[:1023]...), alphabet[Random(i)%64])
+		}, nil
+	case Prefixes:
+		return func(b []byte, i uint64) []byte { return append(b, common[:1+Random(i)%2048]...) }, nil
+	}
+	return nil, fmt.Errorf("unknown key shape %q", k)
+}
+
+// all yields at most n keys. Each lasts until the next one.
+func (k Keys) all(n int) (iter.Seq[[]byte], error) {
+	if k == GoSource {
+		return goLines(n)
+	}
+	appendKey, err := k.appender(uint64(n))
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func([]byte) bool) {
+		var key []byte
+		for i := range uint64(n) {
+			if key = appendKey(key[:0], i); !yield(key) {
+				return
+			}
+		}
+	}, nil
+}
+
+// appendURL appends a URL of about 85 bytes. Few hosts and directories make
+// neighbours in sorted order share some 60 of them.
+func appendURL(b []byte, i uint64) []byte {
+	hosts := [...]string{"www.example.com", "www.example.com", "www.example.org", "static.assets.example.net"}
+	sections := [...]string{"catalog/products", "catalog/reviews", "support/articles", "community/threads"}
+	topics := [...]string{
+		"electronics", "electrical-supplies", "home-and-garden", "home-office",
+		"books", "sports-and-outdoors", "toys-and-games", "kitchen",
+	}
+	r := Random(i)
+	return fmt.Appendf(b, "https://%s/%s/%s/%d/item-%d?ref=%d",
+		hosts[r%4], sections[r>>2%4], topics[r>>4%8], 2015+r>>8%10, r>>16%1e7, r>>48%1000)
+}
+
+// goLines yields the first n lines of the Go source tree, or all if there are fewer.
+func goLines(n int) (iter.Seq[[]byte], error) {
+	text, err := goText(n)
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func([]byte) bool) {
+		left := n
+		for line := range bytes.Lines(text) {
+			if left--; left < 0 || !yield(bytes.TrimSuffix(line, []byte("\n"))) {
+				return
+			}
+		}
+	}, nil
+}
+
+// goText concatenates the .go files under GOROOT/src until they hold enough lines.
+func goText(lines int) ([]byte, error) {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		return nil, fmt.Errorf("go env GOROOT: %w", err)
+	}
+	var text []byte
+	tree := os.DirFS(filepath.Join(strings.TrimSpace(string(root)), "src"))
+	err = fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || filepath.Ext(path) != ".go" {
+			return err
+		}
+		file, err := fs.ReadFile(tree, path)
+		text = append(text, file...)
+		if lines -= bytes.Count(file, []byte("\n")); err == nil && lines <= 0 {
+			return fs.SkipAll
+		}
+		return err
+	})
+	return text, err
+}

@@ -1,0 +1,44 @@
+package data
+
+import "encoding/binary"
+
+// FrameSize is the length of the header that AppendRecord puts before a record.
+const FrameSize = 8
+
+// AppendRecord appends a framed record: the lengths of the key and of the value,
+// each 4 bytes and little-endian, then the key and the value.
+func AppendRecord(b, key, value []byte) []byte {
+	b = binary.LittleEndian.AppendUint32(b, uint32(len(key)))
+	b = binary.LittleEndian.AppendUint32(b, uint32(len(value)))
+	return append(append(b, key...), value...)
+}
+
+// CutRecord splits off the framed record that starts b.
+func CutRecord(b []byte) (key, value, rest []byte) {
+	keyEnd := FrameSize + int(binary.LittleEndian.Uint32(b))
+	end := keyEnd + int(binary.LittleEndian.Uint32(b[4:]))
+	return b[FrameSize:keyEnd], b[keyEnd:end], b[end:]
+}
+
+// A Source hands out a data set's records in input order.
+type Source struct {
+	framed   []byte
+	standard bool
+	next     uint64
+	record   [StandardSize]byte
+}
+
+// NewSource reads what Set.WriteRecords wrote. Given nil, it generates the standard workload.
+func NewSource(framed []byte) *Source { return &Source{framed: framed, standard: framed == nil} }
+
+// Next returns a record that lasts until the next call. The caller keeps count.
+func (s *Source) Next() (key, value []byte) {
+	if !s.standard {
+		key, value, s.framed = CutRecord(s.framed)
+		return key, value
+	}
+	binary.BigEndian.PutUint64(s.record[:], Random(s.next))
+	binary.BigEndian.PutUint64(s.record[8:], s.next)
+	s.next++
+	return s.record[:8], s.record[8:]
+}

@@ -1,0 +1,48 @@
+// Package job describes one piece of work, as the harness hands it to a contender.
+package job
+
+import "github.com/tungsort/tungsort/bench/internal/data"
+
+// Kind is what a job does with its data.
+type Kind string
+
+// The kinds of job.
+const (
+	Pairs   Kind = "pairs"   // sort (prefix, pointer) pairs in place
+	Packed  Kind = "packed"  // sort packed pointers by partition
+	Records Kind = "records" // copy records into a sorter and read them out in order
+	Batches Kind = "batches" // the same, with a new sorter for every BatchSize records
+	Lines   Kind = "lines"   // sort a file of lines into another
+	Shuffle Kind = "shuffle" // run one map task, up to its committed files
+)
+
+// BatchSize is the number of records in each sort of a Batches job.
+const BatchSize = 100
+
+// A Job is the same for every contender in a case.
+type Job struct {
+	Kind       Kind
+	Data       data.Set
+	Budget     int64  `json:",omitempty"` // bytes
+	Codec      string `json:",omitempty"` // for spills and map outputs; empty is none
+	Partitions int    `json:",omitempty"`
+	ByCount    bool   `json:",omitempty"` // order lines as -k2,2n
+}
+
+// Runs is how many timed runs a process takes its median of. Sorts that last milliseconds get three.
+func (j Job) Runs() int {
+	if j.Kind == Pairs || j.Kind == Packed {
+		return 3
+	}
+	return 1
+}
+
+// A Trial is a job with what one process needs to do it.
+type Trial struct {
+	Job
+	Input   string // the data set's file; empty for the standard workload
+	Output  string // where sorted lines go
+	TempDir string // empty at the start, removed afterwards
+	Workers int
+	Profile string // where to write a CPU profile of the timed runs, if anywhere
+}

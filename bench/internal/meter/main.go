@@ -1,0 +1,36 @@
+// Meter runs a command and writes its seconds and peak resident bytes to a file.
+//
+//	meter FILE COMMAND [ARG...]
+//
+// It is a program of its own because Linux starts a child's peak at that of the
+// process that spawned it, and the harness is larger than some contenders.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+func main() {
+	if err := meter(os.Args[1], os.Args[2:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func meter(file string, argv []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	return os.WriteFile(file, fmt.Appendln(nil, time.Since(start).Seconds(), peakResident(cmd.ProcessState)), 0o666)
+}

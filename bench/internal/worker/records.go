@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/tungsort/tungsort/bench/internal/data"
+	"github.com/tungsort/tungsort/bench/internal/job"
+	"github.com/tungsort/tungsort/page"
+)
+
+// maxWarmUp bounds the records in a warm-up, so that 10 GB is not sorted twice.
+const maxWarmUp = 10_000_000
+
+// A recordFunc takes t.Data.N records from in and gives them to out. All of it is timed.
+type recordFunc func(t job.Trial, in *data.Source, out *data.Tally) error
+
+// sorting times f, whose output must be the input in order.
+func sorting(f recordFunc) contender { return records(f, (*data.Tally).Sorts) }
+
+// moving times f, whose output must be the input in any order.
+func moving(f recordFunc) contender { return records(f, (*data.Tally).Holds) }
+
+func records(f recordFunc, check func(out, in *data.Tally) error) contender {
+	return func(whole job.Trial) (pass, error) {
+		framed, err := load(whole.Input)
+		return func(warmUp bool) (time.Duration, error) {
+			t := whole
+			if warmUp {
+				t.Data.N = min(t.Data.N, maxWarmUp)
+			}
+			out := data.Tally{Ranked: !t.Data.Keys.Numeric(), Thorough: warmUp}
+			in := out
+			start := time.Now()
+			if err := f(t, data.NewSource(framed), &out); err != nil {
+				return 0, err
+			}
+			elapsed := time.Since(start)
+			tallyInput(data.NewSource(framed), t.Data.N, &in)
+			return elapsed, check(&out, &in)
+		}, err
+	}
+}
+
+func tallyInput(in *data.Source, n int, tally *data.Tally) {
+	for range n {
+		tally.Add(in.Next())
+	}
+}
+
+// load reads a data set into memory that the garbage collector does not pace itself by.
+func load(path string) (framed []byte, err error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if framed, err = (page.Mmap{}).Map(int(info.Size())); err != nil {
+		return nil, err
+	}
+	framed = framed[:info.Size()]
+	_, err = io.ReadFull(file, framed)
+	return framed, err
+}
+
+// framedSize returns the bytes that the whole data set takes as framed records.
+func framedSize(t job.Trial) (int64, error) {
+	if t.Input == "" {
+		return int64(t.Data.N) * (data.FrameSize + data.StandardSize), nil
+	}
+	info, err := os.Stat(t.Input)
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}

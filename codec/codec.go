@@ -75,7 +75,7 @@ func (c Codec) EncoderMemory() int64 {
 	case Snappy:
 		return 164 << 10 // the same, with a table for each of four input sizes
 	case Zstd:
-		return 1280 << 10 // the match table, the window, and a block's sequences
+		return 1184 << 10 // the match table, the window, and a block's sequences
 	}
 	return 0
 }

@@ -9,6 +9,6 @@
 //
 // The count comes first, so a [Writer] must be told it. A [Reader] is stricter
 // than Spark's: it refuses a cut file, bytes after the last record, and a
-// negative count or length. The format has no checksum, so only under lz4 is a
-// changed prefix or payload sure to be checked.
+// negative count or length. The format has no checksum, so a changed prefix or
+// payload can go unnoticed under every codec but lz4, whose blocks have one.
 package spillwriter

@@ -75,7 +75,7 @@ func (d *Decoder) decodeBlocks(dst []byte) (int, error) {
 	for n := 0; ; {
 		b, err := d.next()
 		switch {
-		case err == io.EOF:
+		case err == io.EOF: //nolint:errorlint // Only a bare io.EOF is a clean end.
 			return n, nil
 		case err != nil:
 			return 0, err
@@ -172,7 +172,7 @@ func (d *Decoder) expand(dst []byte, b block) error {
 // takeRest takes n bytes from inside a block, where the input may not end.
 func (d *Decoder) takeRest(n int) ([]byte, error) {
 	p, err := d.in.take(n)
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // Only a bare io.EOF is a clean end.
 		err = errCut
 	}
 	return p, d.explain(err)

@@ -55,7 +55,7 @@ func appendLZ4Block(c *lz4.Compressor, dst, src []byte) []byte {
 // nextLZ4 reads one block. An end marker is a block of size 0.
 func (d *Decoder) nextLZ4() (block, error) {
 	header, err := d.in.take(lz4HeaderLen)
-	if err == io.EOF && d.inStream {
+	if err == io.EOF && d.inStream { //nolint:errorlint // Only a bare io.EOF is a clean end.
 		return block{}, d.corrupt("the stream has no end marker")
 	}
 	if err != nil {

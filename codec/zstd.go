@@ -71,7 +71,7 @@ func (d *Decoder) readZstd(p []byte) (int, error) {
 		return n, nil
 	case d.in.failure != nil:
 		return n, d.in.failure
-	case err == io.EOF:
+	case err == io.EOF: //nolint:errorlint // Only a bare io.EOF is a clean end.
 		return n, err
 	}
 	return n, zstdCorrupt(err)

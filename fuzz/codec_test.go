@@ -42,7 +42,7 @@ func (k codecKit) stream(dst, src []byte) (n int, err error) {
 		got, err = k.decoder.Read(dst[n:min(len(dst), n+1000)])
 		n += got
 	}
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // Only a bare io.EOF is a clean end.
 		err = nil
 	}
 	return n, err

@@ -185,7 +185,7 @@ func (f *file) ReadAt(p []byte, off int64) (int, error) {
 		}
 		n, err := at.storage.ReadAt(p[done:][:at.n], at.off)
 		if done += n; int64(n) < at.n {
-			if err == io.EOF { // Something else has shortened the physical file.
+			if errors.Is(err, io.EOF) { // Something else has shortened the physical file.
 				err = io.ErrUnexpectedEOF
 			}
 			return done, dirError(at.dir, err)

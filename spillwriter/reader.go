@@ -48,7 +48,7 @@ func (r *Reader) Next() bool {
 	if err == nil {
 		return true
 	}
-	if err != io.EOF {
+	if err != io.EOF { //nolint:errorlint // Only a bare io.EOF is a clean end.
 		r.err = err
 	}
 	r.release()
@@ -94,7 +94,7 @@ func (r *Reader) next() error {
 		if r.fill(1) {
 			return corrupt(start, fmt.Sprintf("bytes follow the last of %d records", r.count))
 		}
-		if r.failure == io.EOF {
+		if r.failure == io.EOF { //nolint:errorlint // Only a bare io.EOF is a clean end.
 			return io.EOF
 		}
 		return r.stopped("after the last record")
@@ -145,7 +145,7 @@ func (r *Reader) fill(n int) bool {
 func (r *Reader) stopped(place string) error {
 	end := r.offset + int64(len(r.buf)-r.pos)
 	switch {
-	case r.failure == io.EOF:
+	case r.failure == io.EOF: //nolint:errorlint // Only a bare io.EOF is a clean end.
 		return corrupt(end, "the file ends "+place)
 	case errors.Is(r.failure, codec.ErrCorrupt):
 		return fmt.Errorf("spill file, decoded offset %d, %s: %w", end, place, r.failure)

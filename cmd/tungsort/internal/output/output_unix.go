@@ -1,0 +1,21 @@
+//go:build unix
+
+package output
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+func hasOneLink(f *os.File) (bool, error) {
+	info, err := f.Stat()
+	return err == nil && info.Sys().(*syscall.Stat_t).Nlink == 1, err
+}
+
+// keepOwner copies the old file's group and owner, as far as this user may.
+func keepOwner(f *os.File, old fs.FileInfo) {
+	stat := old.Sys().(*syscall.Stat_t)
+	_ = f.Chown(-1, int(stat.Gid))
+	_ = f.Chown(int(stat.Uid), -1)
+}

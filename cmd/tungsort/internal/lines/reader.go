@@ -7,8 +7,9 @@ import (
 	"io"
 )
 
-// MaxLength is the most that a Format's MaxLine can be.
-const MaxLength = 1 << 30
+// MaxLength is the most that a Format's MaxLine can be: the largest record
+// that a sorter takes.
+const MaxLength = 1<<30 - 1
 
 // A Format says how lines end and what memory they pass through.
 type Format struct {

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/output"
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/pressure"
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/size"
+)
+
+type pressureFlags struct {
+	cell    pressure.Cell // what all cells share
+	size    string
+	budgets []string
+	sorters []int
+	json    bool
+	svg     string
+}
+
+func newPressureCommand() *cobra.Command {
+	var f pressureFlags
+	cmd := &cobra.Command{
+		Use:   "pressure",
+		Short: "Measure the sorter on this machine as its budget shrinks",
+		Long: `Sort generated records at each budget, with each number of sorters sharing the
+budget and the data, and check every output. Each combination runs in a process
+of its own, so its peak resident memory is its own. The time includes making and
+checking the records. Sizes are spelled as for 'tungsort sort -S'.`,
+		Example: `  tungsort pressure
+  tungsort pressure --size 2G --budgets 8M,64M,1G --sorters 1,8 --keys prefix
+  tungsort pressure --json --svg pressure.svg`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runPressure(cmd, &f) },
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.StringVar(&f.size, "size", "256M", "sort `SIZE` of records in all")
+	set.StringSliceVar(&f.budgets, "budgets", []string{"2M", "8M", "32M", "128M", "512M"}, "the `SIZES` of budget to try")
+	set.IntSliceVar(&f.sorters, "sorters", []int{1, 4}, "the `COUNTS` of concurrent sorters to try")
+	set.StringVar(&f.cell.Keys, "keys", "random", "the keys' `SHAPE`: "+strings.Join(pressure.Shapes(), ", "))
+	addTempDirFlag(cmd, &f.cell.TempDirs)
+	addParallelFlag(cmd, &f.cell.Workers, "share `N` cores among the sorters, at least one each")
+	addCodecFlag(cmd, &f.cell.Codec, "compress spills with `CODEC`")
+	set.BoolVar(&f.json, "json", false, "print JSON, not a table")
+	set.StringVar(&f.svg, "svg", "", "also plot throughput and resident memory in `FILE`")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("keys", cobra.FixedCompletions(pressure.Shapes(), cobra.ShellCompDirectiveNoFileComp)))
+	cmd.AddCommand(newPressureCellCommand())
+	return cmd
+}
+
+// cells returns the sweep, by sorters and then by budget.
+func (f *pressureFlags) cells() ([]pressure.Cell, error) {
+	cell := f.cell
+	var err error
+	if cell.Bytes, err = size.Parse(f.size); err != nil {
+		return nil, fmt.Errorf("--size: %w", err)
+	}
+	budgets := make([]int64, len(f.budgets))
+	for i, s := range f.budgets {
+		if budgets[i], err = size.Parse(s); err != nil {
+			return nil, fmt.Errorf("--budgets: %w", err)
+		}
+	}
+	slices.Sort(budgets)
+	var cells []pressure.Cell
+	for _, cell.Sorters = range slices.Compact(slices.Sorted(slices.Values(f.sorters))) {
+		for _, cell.Budget = range budgets {
+			if err := cell.Validate(); err != nil {
+				return nil, err
+			}
+			cells = append(cells, cell)
+		}
+	}
+	if len(cells) == 0 {
+		return nil, fmt.Errorf("--budgets %q names no budget", f.budgets)
+	}
+	return cells, checkParallel(cell.Workers)
+}
+
+func runPressure(cmd *cobra.Command, f *pressureFlags) (err error) {
+	cells, err := f.cells()
+	if err != nil {
+		return err
+	}
+	var plot output.File
+	if f.svg != "" { // before the sweep, so that a bad name costs no time
+		if plot, _, err = output.Open(f.svg); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, plot.Close()) }()
+	}
+	warnIfInMemory(cmd.ErrOrStderr(), f.cell.TempDirs)
+
+	out, table := cmd.OutOrStdout(), cmd.OutOrStdout()
+	if f.json {
+		table = io.Discard
+	}
+	if err := pressure.WriteHeading(table, cells[0]); err != nil {
+		return err
+	}
+	results := make([]pressure.Result, len(cells))
+	for i, cell := range cells {
+		if results[i], err = runCellProcess(cmd.Context(), cell); err != nil {
+			return fmt.Errorf("%d sorters on %s: %w", cell.Sorters, size.Format(cell.Budget), err)
+		}
+		if err := pressure.WriteRow(table, results[i]); err != nil {
+			return err
+		}
+	}
+	if f.json {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		if err := encoder.Encode(results); err != nil {
+			return err
+		}
+	}
+	if plot == nil {
+		return nil
+	}
+	if err := pressure.WriteSVG(plot, results); err != nil {
+		return err
+	}
+	return plot.Commit()
+}
+
+// runCellProcess runs one cell in a new process of this command.
+func runCellProcess(ctx context.Context, cell pressure.Cell) (result pressure.Result, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return result, err
+	}
+	request, err := json.Marshal(cell)
+	if err != nil {
+		return result, err
+	}
+	var stderr strings.Builder
+	child := exec.CommandContext(ctx, self, "pressure", "cell")
+	child.Stdin, child.Stderr = bytes.NewReader(request), &stderr
+	response, err := child.Output()
+	if err != nil {
+		return result, fmt.Errorf("%s (%w)", strings.TrimSpace(strings.TrimPrefix(stderr.String(), messagePrefix)), err)
+	}
+	err = json.Unmarshal(response, &result)
+	return result, err
+}
+
+// newPressureCellCommand is the other end of runCellProcess.
+func newPressureCellCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "cell",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var cell pressure.Cell
+			if err := json.NewDecoder(cmd.InOrStdin()).Decode(&cell); err != nil {
+				return err
+			}
+			result, err := cell.Run(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+		},
+	}
+}

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/linesort"
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/output"
+	"github.com/tungsort/tungsort/scratch"
+)
+
+func newSortCommand() *cobra.Command {
+	var flags sortFlags
+	cmd := &cobra.Command{
+		Use:   "sort [FILE...]",
+		Short: "Sort lines as LC_ALL=C sort does",
+		Long: `Sort the lines of the FILEs, or of standard input for none and for "-".
+The output is that of GNU sort under LC_ALL=C: bytes are compared, in any locale.
+
+A key's POS is F[.C][bfnr]: field F and byte C of it, both counted from 1. With
+no POS2, the key runs to the end of the line. A key with modifiers of its own
+ignores -b, -f, -n and -r. Lines with equal keys are compared whole, unless -s or
+-u is given. Fields are split as GNU sort splits them, with no CSV quoting: a
+separator inside quotes still separates.
+
+SIZE is a whole number and b, K (the default), M, G, T or % of the memory of the
+container or machine. It covers every buffer, and a line may be a fifth of it.
+
+The exit status is 0 for success, 1 if -c or -C finds disorder, and 2 for trouble.`,
+		Example: `  tungsort sort -S 128M -o sorted.txt big.txt
+  tungsort sort -t, -k3,3nr -k1,1 --header 1 sales.csv
+  tungsort sort -m -u monday.txt tuesday.txt
+  find . -print0 | tungsort sort -z`,
+		Version: version(),
+		RunE: func(cmd *cobra.Command, inputs []string) error {
+			if len(inputs) == 0 {
+				inputs = []string{"-"}
+			}
+			if err := flags.validate(cmd, inputs); err != nil {
+				return err
+			}
+			err := runSort(cmd, &flags, inputs)
+			if errors.Is(err, scratch.ErrDiskFull) {
+				return fmt.Errorf("%w; name another directory with -T, or compress with --codec", err)
+			}
+			return err
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func runSort(cmd *cobra.Command, flags *sortFlags, inputs []string) (err error) {
+	opts, err := flags.jobOptions()
+	if err != nil {
+		return err
+	}
+	opts.Inputs, opts.Stdin = inputs, cmd.InOrStdin()
+	total, err := totalSize(inputs)
+	if err != nil {
+		return err
+	}
+	stderr := cmd.ErrOrStderr()
+	typed := slices.Contains(inputs, "-") && isTerminal(opts.Stdin)
+	var bar *progress
+	if isTerminal(stderr) && !typed && !flags.checking() {
+		bar = newProgress(stderr, total)
+		defer bar.clear()
+		opts.Progress, stderr = bar.input(), bar.above(stderr)
+	}
+	if opts.Scratch, err = newScratch(flags.tempDirs, stderr); err != nil {
+		return err
+	}
+	job, err := linesort.New(cmd.Context(), opts)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, job.Close()) }()
+
+	if flags.checking() {
+		err = check(job, flags, stderr)
+	} else {
+		err = write(cmd.Context(), job, flags, cmd.OutOrStdout(), bar)
+	}
+	if err == nil && flags.stats {
+		s := job.Stats()
+		fmt.Fprintf(stderr, "records: %d\nruns: %d\nmerge passes: %d\nbytes spilled: %d\npeak memory: %d\nbudget: %d\n",
+			s.Records, s.Runs, s.MergePasses, s.BytesSpilled, s.PeakMemory, s.Budget)
+	}
+	return err
+}
+
+func check(job *linesort.Job, flags *sortFlags, report io.Writer) error {
+	if flags.check != checkDiagnose {
+		report = io.Discard
+	}
+	sorted, err := job.Check(report, messagePrefix)
+	if err == nil && !sorted {
+		return errDisorder
+	}
+	return err
+}
+
+// write sorts or merges to the file of -o, or else to out. The bar may be nil.
+func write(ctx context.Context, job *linesort.Job, flags *sortFlags, out io.Writer, bar *progress) (err error) {
+	var file output.File
+	var inPlace bool
+	if len(flags.outputs) > 0 {
+		if file, inPlace, err = output.Open(flags.outputs[0]); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, file.Close()) }()
+		out = file
+	}
+	if bar != nil {
+		out = bar.output(out, flags.merge)
+		defer bar.clear()
+	}
+	if flags.merge {
+		err = job.Merge(out, inPlace)
+	} else {
+		err = job.Sort(ctx, out)
+	}
+	if err != nil || file == nil {
+		return err
+	}
+	return file.Commit()
+}
+
+// totalSize returns the size of the inputs, or -1 if that is not known. It
+// finds a misspelt name before any work is done.
+func totalSize(inputs []string) (int64, error) {
+	total, known := int64(0), true
+	for _, name := range inputs {
+		if name == "-" {
+			known = false
+			continue
+		}
+		info, err := os.Stat(name)
+		if err != nil {
+			return 0, fmt.Errorf("cannot read %s: %w", name, errors.Unwrap(err))
+		}
+		total, known = total+info.Size(), known && info.Mode().IsRegular()
+	}
+	if !known {
+		return -1, nil
+	}
+	return total, nil
+}

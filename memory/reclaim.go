@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
+
+	"github.com/tungsort/tungsort/internal/panics"
 )
 
 // A reach says whom a request may ask to spill.
@@ -157,7 +158,7 @@ func (m *Manager) ask(ctx context.Context, cl *claim, victim *Consumer, shortfal
 	}()
 	var err error
 	m.unlocked(func() {
-		err = callSpiller(ctx, victim.spiller, shortfall)
+		err = panics.Catch(func() error { return victim.spiller.Spill(ctx, shortfall) })
 		m.log.DebugContext(ctx, "asked a consumer to spill",
 			"task", victim.task.name, "consumer", victim.name, "need", shortfall, "error", err)
 	})
@@ -170,15 +171,6 @@ func (m *Manager) ask(ctx context.Context, cl *claim, victim *Consumer, shortfal
 	}
 	victim.spills++
 	victim.task.spills++
-}
-
-func callSpiller(ctx context.Context, s Spiller, need int64) (err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
-		}
-	}()
-	return s.Spill(ctx, need)
 }
 
 // wait blocks until another goroutine's spill or claim is done, or ctx is.

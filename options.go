@@ -1,0 +1,117 @@
+package tungsort
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sort"
+
+	"github.com/tungsort/tungsort/codec"
+	"github.com/tungsort/tungsort/extsorter"
+	"github.com/tungsort/tungsort/insorter"
+	"github.com/tungsort/tungsort/internal/record"
+	"github.com/tungsort/tungsort/memory"
+	"github.com/tungsort/tungsort/scratch"
+)
+
+const (
+	defaultMemoryLimit = 64 << 20
+	leastMemoryLimit   = 1 << 20
+)
+
+// Options configure a [Sorter]. The zero value works.
+type Options struct {
+	// MemoryLimit is a budget of the sorter's own, in bytes. 0 means 64 MiB. The
+	// least is 1 MiB; a codec's state raises that, and New names the least that
+	// would do. Set at most one of MemoryLimit, Manager and Task.
+	MemoryLimit int64
+	// Manager is a shared budget, in which the sorter is a task of its own.
+	Manager *memory.Manager
+	// Task is a task of a shared budget, which the sorter joins.
+	Task *memory.Task
+	// MaxRecordSize is the most that a key and a value may have together, which
+	// is under 1 GiB. 0 means a quarter of a budget of the sorter's own, and 64 KiB
+	// of a shared one. The sorter reserves three times this.
+	MaxRecordSize int
+
+	// TempDirs are where to spill, in turn. None means os.TempDir.
+	TempDirs []string
+	// Scratch replaces TempDirs, for a quota or for storage of the caller's own.
+	Scratch scratch.Space
+	// Codec compresses what is spilled. It pays when the disk is the limit.
+	Codec codec.Codec
+	// Workers is the number of cores to keep busy, the caller's included. 0 means
+	// GOMAXPROCS. The sorter uses at most 8, and fewer if memory is short.
+	Workers int
+
+	// Descending reverses the order. Equal keys still keep the order of Add.
+	Descending bool
+	// Compare replaces bytes.Compare, at several times the cost. It must not change
+	// or keep its arguments. With more than one worker it runs concurrently, and on a
+	// shared budget on any goroutine; its panic is raised in a call to the sorter.
+	// Like Combine, it must not call into anything that uses the same budget.
+	Compare func(a, b []byte) int
+
+	// Combine, if set, folds the values of equal keys into one record, which has
+	// the first one's key. It must be associative, and is applied in the order of
+	// Add: acc is the result so far, and value comes after it. It may change acc
+	// or append to it, and returns the new result, which the sorter copies. It must
+	// not keep its arguments or change the other two. A result beyond MaxRecordSize
+	// fails the sort with [ErrRecordTooLarge].
+	Combine func(key, acc, value []byte) []byte
+	// Unique keeps only the first record of each key.
+	Unique bool
+	// Limit, if positive, ends the output after this many records. Nothing is
+	// spilled if they fit in memory with a sixteenth to spare.
+	Limit int64
+}
+
+// LeastMemory returns what a sorter with these options reserves of its budget.
+func (o Options) LeastMemory() int64 { return o.sorterOptions().LeastMemory() }
+
+func (o *Options) shared() bool { return o.Manager != nil || o.Task != nil }
+
+func (o *Options) memoryLimit() int64 { return cmp.Or(o.MemoryLimit, defaultMemoryLimit) }
+
+func (o *Options) validate() error {
+	switch {
+	case o.Manager != nil && o.Task != nil, o.shared() && o.MemoryLimit != 0:
+		return errors.New("set at most one of MemoryLimit, Manager and Task")
+	case o.Scratch != nil && len(o.TempDirs) > 0:
+		return errors.New("set TempDirs or Scratch, not both")
+	case o.MemoryLimit < 0:
+		return fmt.Errorf("MemoryLimit is %d, and must not be negative", o.MemoryLimit)
+	case !o.shared() && o.MaxRecordSize <= record.MaxSize && !o.fits(o.memoryLimit()):
+		return fmt.Errorf("%w: MemoryLimit is %d, and these options need at least %d",
+			ErrOutOfMemory, o.memoryLimit(), o.leastLimit())
+	}
+	return nil
+}
+
+// fits reports whether a budget of the sorter's own would do.
+func (o Options) fits(limit int64) bool {
+	o.MemoryLimit = limit
+	return limit >= max(leastMemoryLimit, o.LeastMemory())
+}
+
+// leastLimit returns the least whole number of KiB above the limit that would do.
+// The default MaxRecordSize follows the limit, so it has to search.
+func (o *Options) leastLimit() int64 {
+	from := o.memoryLimit()>>10 + 1
+	return (from + int64(sort.Search(1<<23, func(i int) bool { return o.fits((from + int64(i)) << 10) }))) << 10
+}
+
+func (o *Options) sorterOptions() extsorter.Options {
+	opts := extsorter.Options{
+		Order:         insorter.Order{Descending: o.Descending, Compare: o.Compare},
+		MaxRecordSize: o.MaxRecordSize, Scratch: o.Scratch, Codec: o.Codec, Workers: o.Workers,
+		Combine: o.Combine, Unique: o.Unique, Limit: o.Limit,
+	}
+	if o.Compare != nil {
+		opts.Order.By = insorter.ByComparator
+	}
+	if o.MaxRecordSize == 0 && !o.shared() {
+		opts.MaxRecordSize = int(min(o.memoryLimit()/4, record.MaxSize))
+	}
+	return opts
+}

@@ -81,6 +81,7 @@ func (s *UnsafeExternalSorter) planOutput(start int64) error {
 		if err := s.collectAll(); err != nil {
 			return err
 		}
+		s.stripLanes()
 		linked, err := s.link()
 		if err != nil {
 			return err
@@ -101,7 +102,7 @@ func (s *UnsafeExternalSorter) planOutput(start int64) error {
 		if !asked {
 			asked = true
 			_, err = s.reclaim(min(need, s.room()))
-		} else if wrote, failed := s.writeOldest(1); wrote || s.stripLanes() {
+		} else if wrote, failed := s.writeOldest(1); wrote {
 			err = failed
 		} else {
 			err = s.mergeSome(need - s.room())
@@ -138,6 +139,7 @@ func (s *UnsafeExternalSorter) openOutput(runs []run.Run) (bool, error) {
 		if ok || err != nil || inMemory > 0 && len(runs) > 8*inMemory {
 			return ok, err
 		}
+		s.stripLanes()
 	}
 	return s.openMerge(runs, outputSize, s.crew.lanes[:1], !s.unordered())
 }

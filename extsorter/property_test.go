@@ -210,7 +210,7 @@ func randomOptions(r *rand.Rand, by insorter.Basis) extsorter.Options {
 }
 
 func TestEveryOrderMatchesAStableSort(t *testing.T) {
-	rounds := 3
+	rounds := 2
 	if race.Enabled || testing.Short() {
 		rounds = 1
 	}

@@ -14,8 +14,8 @@ import (
 // linked libraries leave most of the program resident, though a sort runs little
 // of it. What is still needed faults back in from the page cache.
 //
-// Only a read-only mapping of a file with no private copies of pages is dropped,
-// which loses nothing. Failure costs only memory, and is not reported.
+// Only pages of a file that were never written to are dropped, which loses
+// nothing. Failure costs only memory, and is not reported.
 func dropProgramPages() {
 	smaps, err := os.Open("/proc/self/smaps")
 	if err != nil {
@@ -31,13 +31,25 @@ func dropProgramPages() {
 		case "Anonymous:", "Swap:": // private copies; Swap comes second
 			droppable = droppable && string(bytes.TrimSpace(rest)) == "0 kB"
 			if droppable && string(name) == "Swap:" {
-				_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
+				drop(start, end)
 			}
 		default:
 			if !bytes.HasSuffix(name, []byte(":")) { // START-END PERMISSIONS OFFSET DEVICE INODE PATH
 				_, err := fmt.Sscanf(string(name), "%x-%x", &start, &end)
-				droppable = err == nil && bytes.HasPrefix(rest, []byte("r-")) && bytes.Contains(rest, []byte(" /"))
+				ofFile := err == nil && bytes.Contains(rest, []byte(" /"))
+				droppable = ofFile && bytes.HasPrefix(rest, []byte("r-"))
+				if ofFile {
+					dropFonts(start, end)
+				}
 			}
 		}
+	}
+}
+
+// drop unmaps the whole pages from start to end.
+func drop(start, end uintptr) {
+	mask := uintptr(os.Getpagesize() - 1)
+	if start, end = (start+mask)&^mask, end&^mask; start < end {
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tungsort/tungsort/internal/race"
 )
 
 func TestSort(t *testing.T) {
@@ -98,7 +100,11 @@ func TestErrorsNameTheCause(t *testing.T) {
 
 func TestALineMayBeAFifthOfTheBudget(t *testing.T) {
 	short, sorted := randomLines(1, 12_000)
-	for _, budget := range []int{1 << 20, 8 << 20} {
+	budgets := []int{1 << 20, 8 << 20}
+	if testing.Short() || race.Enabled {
+		budgets = budgets[:1]
+	}
+	for _, budget := range budgets {
 		long := strings.Repeat("z", budget/5) + "\n"
 		for _, options := range []string{"", "-k1,1", "-fs", "--codec=zstd"} {
 			args := strings.Fields(fmt.Sprintf("sort -S%db %s", budget, options))

@@ -10,11 +10,12 @@ import (
 // and the run of other bytes after it.
 const blanks = -1
 
-// find returns the key's part of the line. A character offset may reach past
-// its field, but not past the line.
-func (k *key) find(line []byte, separator int) []byte {
+// find returns the key's part of the line, cut to most bytes. A character offset
+// may reach past its field, but not past the line.
+func (k *key) find(line []byte, separator, most int) []byte {
 	field := skipFields(line, 0, k.startField, separator)
 	start := advance(line, field, k.startChar, k.SkipStartBlanks)
+	line = line[:min(len(line), start+most)]
 	if k.endField == lineEnd {
 		return line[start:]
 	}

@@ -62,7 +62,13 @@ func (o *Order) Descending() bool { return o.reverse }
 func (o *Order) Compare(a, b []byte) int {
 	for i := range o.keys {
 		k := &o.keys[i]
-		if c := k.compare(k.find(a, o.separator), k.find(b, o.separator)); c != 0 {
+		// Text is decided just past the shorter line, so a long line that waits
+		// in a merge is not scanned to its key's end again and again.
+		most := min(len(a), len(b)) + 1
+		if k.Numeric {
+			most = max(len(a), len(b))
+		}
+		if c := k.compare(k.find(a, o.separator, most), k.find(b, o.separator, most)); c != 0 {
 			return c
 		}
 	}
@@ -104,7 +110,7 @@ func (o *Order) Encode(buf, line []byte) (key, value []byte, ok bool) {
 	key = buf[:0]
 	for i := range o.keys {
 		k := &o.keys[i]
-		field := k.find(line, o.separator)
+		field := k.find(line, o.separator, len(line))
 		start := len(key)
 		if k.Numeric {
 			n := parseNumber(field)

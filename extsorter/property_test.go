@@ -17,8 +17,7 @@ import (
 	"github.com/tungsort/tungsort/extsorter"
 	"github.com/tungsort/tungsort/insorter"
 	"github.com/tungsort/tungsort/internal/race"
-	"github.com/tungsort/tungsort/memory"
-	"github.com/tungsort/tungsort/page"
+	"github.com/tungsort/tungsort/internal/rig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -32,16 +31,12 @@ type rec struct {
 // newSorter returns a sorter on a budget of its own, whose pages are checked.
 func newSorter(t *testing.T, limit int64, opts extsorter.Options) *extsorter.UnsafeExternalSorter {
 	t.Helper()
-	pages := new(page.Checked)
-	m, err := memory.NewManager(memory.Options{Limit: limit, Source: pages})
-	require.NoError(t, err)
+	m := rig.Manager(t, limit, nil)
 	s, err := extsorter.NewUnsafeExternalSorter(t.Context(), m.NewTask("test"), opts)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		require.NoError(t, s.Close())
 		require.LessOrEqual(t, m.Snapshot().Peak, limit)
-		require.NoError(t, m.Close())
-		require.NoError(t, pages.Leaks())
 	})
 	return s
 }

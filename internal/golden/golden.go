@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -54,6 +55,31 @@ func Table(t testing.TB, name string) []map[string]string {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// Word parses a cell that holds 64 bits in hex.
+func Word(t testing.TB, cell string) uint64 {
+	t.Helper()
+	word, err := strconv.ParseUint(cell, 16, 64)
+	require.NoError(t, err)
+	return word
+}
+
+// Int parses a cell that holds a decimal number.
+func Int(t testing.TB, cell string) int64 {
+	t.Helper()
+	n, err := strconv.ParseInt(cell, 10, 64)
+	require.NoError(t, err)
+	return n
+}
+
+// Ints parses a cell that holds a list of decimal numbers.
+func Ints(t testing.TB, cell string) (list []int64) {
+	t.Helper()
+	for item := range strings.FieldsFuncSeq(cell, func(r rune) bool { return r == ',' }) {
+		list = append(list, Int(t, item))
+	}
+	return list
 }
 
 // Oracle runs spark/oracle/run and returns what it prints. It skips the test

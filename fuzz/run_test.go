@@ -1,0 +1,56 @@
+package fuzz
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tungsort/tungsort"
+	"github.com/tungsort/tungsort/codec"
+	"github.com/tungsort/tungsort/internal/rig"
+)
+
+// FuzzRunSegments lays bytes over a sorter's runs, and may cut them short. The
+// sorter must give the right records, or some of them and then ErrCorrupt.
+func FuzzRunSegments(f *testing.F) {
+	f.Add(uint8(0), uint32(0), []byte{0xff, 0xff, 0xff, 0xff}, false)
+	f.Add(uint8(1), uint32(40), []byte{1}, false)
+	f.Add(uint8(2), uint32(90), []byte{}, true)
+	f.Add(uint8(3), uint32(0), []byte{}, false)
+	f.Fuzz(func(t *testing.T, c uint8, at uint32, patch []byte, cut bool) {
+		const records = 12
+		size := func(i int) int { return []int{0, 5, 20_000, 60_000}[i%4] } // the last takes two frames
+		space := rig.NewSpace(t, nil)
+		s, err := tungsort.New(t.Context(), tungsort.Options{Manager: rig.Manager(t, 4<<20, nil), Scratch: space, Codec: codec.Codec(c % 4)})
+		require.NoError(t, err)
+		defer func() { require.NoError(t, s.Close()) }()
+		for run := range 3 {
+			for i := run; i < records; i += 3 {
+				require.NoError(t, s.Add([]byte{byte(i)}, make([]byte, size(i))))
+			}
+			require.NoError(t, s.Spill())
+		}
+		file := space.Files()[0]
+		before, start := string(file.Data), int(at)%len(file.Data)
+		if end := start + copy(file.Data[start:], patch); cut {
+			file.Data = file.Data[:end]
+		}
+		damaged := string(file.Data) != before
+
+		i := 0
+		it, err := s.Sorted()
+		if err == nil {
+			for ; it.Next(); i++ {
+				require.Equal(t, []byte{byte(i)}, it.Key())
+				require.Equal(t, make([]byte, size(i)), it.Value())
+			}
+			err = it.Err()
+		}
+		if damaged {
+			require.ErrorIs(t, err, tungsort.ErrCorrupt)
+		} else {
+			require.NoError(t, err)
+			require.Equal(t, records, i)
+		}
+	})
+}

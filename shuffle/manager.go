@@ -1,0 +1,192 @@
+package shuffle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tungsort/tungsort/memory"
+	"github.com/tungsort/tungsort/scratch"
+)
+
+// Options configure a [Manager]. The zero value works.
+type Options struct {
+	// Dir is an existing directory for map outputs, which stay there until their
+	// shuffle is removed. Empty means a temporary one, which Close removes.
+	Dir string
+	// Scratch is where writers and readers spill, unless they name another place.
+	// Nil means the system's temporary directory.
+	Scratch scratch.Space
+	// Sync makes a commit survive a power failure.
+	Sync bool
+	// CacheTask, if set, turns on a cache of decoded indexes. Until Close, the
+	// task is charged CacheSize, and 512 KiB for the cache itself.
+	CacheTask *memory.Task
+	// CacheSize bounds the cache's entries, in bytes. 0 means 4 MiB.
+	CacheSize int64
+}
+
+// A Manager keeps shuffles in one directory. Any goroutine may call it.
+type Manager struct {
+	opts      Options
+	temporary bool
+	cache     *indexCache  // nil if there is none
+	serials   atomic.Int64 // numbers shuffles and attempts
+
+	mu       sync.Mutex
+	shuffles map[int]*Shuffle // nil after Close
+}
+
+// NewManager returns a manager with no shuffles.
+func NewManager(ctx context.Context, opts Options) (*Manager, error) {
+	m := &Manager{opts: opts, temporary: opts.Dir == "", shuffles: map[int]*Shuffle{}}
+	var err error
+	if m.cache, err = newIndexCache(ctx, opts.CacheTask, opts.CacheSize); err != nil {
+		return nil, err
+	}
+	if m.temporary {
+		m.opts.Dir, err = os.MkdirTemp("", "tungsort-shuffle-")
+	} else {
+		_, err = os.Stat(opts.Dir + string(filepath.Separator) + ".")
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("shuffle directory: %w", err), m.cache.close())
+	}
+	return m, nil
+}
+
+// Register adds a shuffle, and chooses its writer. The id names its files: a map
+// output that the directory already has under that id counts as the first attempt.
+func (m *Manager) Register(id int, spec Spec) (*Shuffle, error) {
+	spec, err := spec.resolve()
+	if err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case m.shuffles == nil:
+		return nil, fmt.Errorf("shuffle manager: %w", memory.ErrClosed)
+	case id < 0:
+		return nil, fmt.Errorf("shuffle: the id is %d, and must not be negative", id)
+	case m.shuffles[id] != nil:
+		return nil, fmt.Errorf("shuffle: the id %d is in use", id)
+	}
+	s := &Shuffle{manager: m, id: id, serial: m.serials.Add(1), spec: spec}
+	s.tracker = Tracker{shuffle: s, statuses: make([]*MapStatus, spec.Maps)}
+	m.shuffles[id] = s
+	return s, nil
+}
+
+// Close ends the use of every shuffle, and frees the cache. It removes files only
+// if the directory is temporary. It is safe to call twice.
+func (m *Manager) Close() error {
+	m.mu.Lock()
+	shuffles := slices.Collect(maps.Values(m.shuffles))
+	m.shuffles = nil
+	m.mu.Unlock()
+	for _, s := range shuffles {
+		s.end()
+	}
+	err := m.cache.close()
+	if m.temporary {
+		err = errors.Join(err, os.RemoveAll(m.opts.Dir))
+	}
+	return err
+}
+
+// A Shuffle is the outputs of one stage of maps. Any goroutine may call it. It is
+// the [BlockSource] of its own files.
+type Shuffle struct {
+	manager *Manager
+	id      int
+	serial  int64
+	spec    Spec
+	tracker Tracker
+
+	ended  atomic.Bool
+	naming sync.Mutex // held while a map's files are named or removed
+	slots  sync.Map   // a *sync.Mutex for each slot, held while a map appends there
+}
+
+// Strategy returns the writer that was chosen. It is never Auto.
+func (s *Shuffle) Strategy() Strategy { return s.spec.Strategy }
+
+// Tracker returns the shuffle's map-output tracker.
+func (s *Shuffle) Tracker() *Tracker { return &s.tracker }
+
+// Remove deletes the shuffle's files and frees its id. Writers that are still open
+// fail to commit. It is safe to call twice.
+func (s *Shuffle) Remove() error {
+	if !s.end() {
+		return nil
+	}
+	m := s.manager
+	defer func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.shuffles, s.id)
+	}()
+	entries, err := os.ReadDir(m.opts.Dir)
+	var indexes, others []string
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case !strings.HasPrefix(strings.TrimPrefix(name, consolidatedPrefix), fmt.Sprintf("shuffle_%d_", s.id)):
+		case strings.HasSuffix(name, indexSuffix):
+			indexes = append(indexes, filepath.Join(m.opts.Dir, name))
+		default:
+			others = append(others, filepath.Join(m.opts.Dir, name))
+		}
+	}
+	return errors.Join(err, removeFiles(indexes...), removeFiles(others...))
+}
+
+// end stops commits and reads, and reports whether it was the first to.
+func (s *Shuffle) end() bool {
+	s.naming.Lock()
+	defer s.naming.Unlock()
+	s.tracker.mu.Lock()
+	defer s.tracker.mu.Unlock()
+	clear(s.tracker.statuses)
+	return !s.ended.Swap(true)
+}
+
+func (s *Shuffle) usable() error {
+	if s.ended.Load() {
+		return fmt.Errorf("shuffle %d: %w", s.id, memory.ErrClosed)
+	}
+	return nil
+}
+
+// removeOutput deletes the files that are an attempt's alone.
+func (s *Shuffle) removeOutput(status *MapStatus) (err error) {
+	switch s.spec.Strategy {
+	case ConsolidatedHash:
+		return nil
+	case Hash:
+		for _, e := range status.extents {
+			err = errors.Join(err, removeFiles(s.hashPath(status, e.partition)))
+		}
+		return err
+	}
+	files := s.files(status.Map)
+	return withDirLock(s.manager.opts.Dir, func() error { return removeFiles(files.index(), files.data(), files.checksums()) })
+}
+
+// removeFiles removes those of the files that exist, in order.
+func removeFiles(paths ...string) (err error) {
+	for _, path := range paths {
+		if failed := os.Remove(path); !errors.Is(failed, fs.ErrNotExist) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}

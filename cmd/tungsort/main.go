@@ -12,8 +12,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"github.com/tungsort/tungsort/cmd/tungsort/internal/resident"
 )
 
 const messagePrefix = "tungsort: "
@@ -29,7 +27,6 @@ const (
 var errDisorder = errors.New("input is not in order")
 
 func main() {
-	resident.Trim()
 	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
@@ -68,7 +65,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newSortCommand(), newInspectCommand(), newPressureCommand())
+	root.AddCommand(newSortCommand(), newInspectCommand(), newPressureCommand(), newSparkMapWriterCommand())
 	return root
 }
 

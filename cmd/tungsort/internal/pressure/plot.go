@@ -1,26 +1,36 @@
 package pressure
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"image/color"
+	"html"
 	"io"
 	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/plotutil"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgsvg"
+	chart "github.com/wcharczuk/go-chart/v2"
 
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/size"
 )
 
 // overheadMiB is what a process that only sorts may hold beyond its budget.
 const overheadMiB = 16
+
+// The plot is a heading over two panels, in pixels.
+const (
+	headingHeight = 30
+	panelWidth    = 540
+	panelHeight   = 400
+)
+
+// margin is the room at each end of the budget's axis. Logarithmic axes are
+// linear ones whose values are logarithms to base 2.
+const margin = 0.5
+
+// legendGap keeps a name clear of its line when the viewer's font is wider than
+// the one that the library measures with.
+const legendGap = "      "
 
 // WriteSVG plots throughput and peak resident memory against budget, with a
 // line for each number of sorters. Results come by sorters, then by budget.
@@ -29,92 +39,107 @@ func WriteSVG(w io.Writer, results []Result) error {
 	if len(results) == 0 {
 		return errors.New("nothing to plot: no budget was large enough")
 	}
-	speed, err := newPanel(results, "Throughput", "MiB/s", func(r Result) float64 { return r.Throughput })
-	if err != nil {
-		return err
+	var svg bytes.Buffer
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d">`, 2*panelWidth, headingHeight+panelHeight)
+	svg.WriteString(`<rect width="100%" height="100%" fill="white"/>`)
+	fmt.Fprintf(&svg, `<text x="50%%" y="22" text-anchor="middle" font-family="sans-serif" font-size="15">%s</text>`,
+		html.EscapeString(describe(results[0].Cell)))
+	for i, panel := range []*chart.Chart{throughputPanel(results), residentPanel(results)} {
+		fmt.Fprintf(&svg, `<svg x="%d" y="%d" width="%d" height="%d">`, i*panelWidth, headingHeight, panelWidth, panelHeight)
+		if err := panel.Render(chart.SVG, &svg); err != nil {
+			return fmt.Errorf("plot %s: %w", panel.Title, err)
+		}
+		svg.WriteString("</svg>")
 	}
-	speed.Y.Min, speed.Y.Max = 0, speed.Y.Max*1.1
-	resident, err := newPanel(results, "Peak resident memory", "MiB", func(r Result) float64 { return float64(max(r.PeakResident, 1)) })
-	if err != nil {
-		return err
-	}
-	addPromise(resident)
-	resident.Legend.Top = true
-
-	const width, height, heading = 26 * vg.Centimeter, 11 * vg.Centimeter, vg.Centimeter
-	svg := vgsvg.New(width, height)
-	canvas := draw.New(svg)
-	canvas.SetColor(color.White)
-	canvas.Fill(canvas.Path())
-	canvas.FillText(speed.Title.TextStyle, vg.Point{X: width / 2, Y: height - heading/4}, describe(results[0].Cell))
-	tiles := draw.Tiles{Rows: 1, Cols: 2, PadTop: heading, PadX: heading, PadLeft: heading / 3, PadRight: heading / 3, PadBottom: heading / 3}
-	panels := plot.Align([][]*plot.Plot{{speed, resident}}, tiles, canvas)
-	speed.Draw(panels[0][0])
-	resident.Draw(panels[0][1])
-	_, err = svg.WriteTo(w)
+	svg.WriteString("</svg>\n")
+	_, err := svg.WriteTo(w)
 	return err
 }
 
-// newPanel plots a figure in bytes against budget, both in MiB.
-func newPanel(results []Result, title, unit string, figure func(Result) float64) (*plot.Plot, error) {
-	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, "Budget", unit
-	for _, f := range []*font.Font{
-		&p.Title.TextStyle.Font, &p.Legend.TextStyle.Font,
-		&p.X.Label.TextStyle.Font, &p.X.Tick.Label.Font, &p.Y.Label.TextStyle.Font, &p.Y.Tick.Label.Font,
-	} {
-		f.Variant = "Sans"
+func throughputPanel(results []Result) *chart.Chart {
+	most := 1.0
+	p := newPanel(results, "Throughput, MiB/s", func(r Result) float64 {
+		most = max(most, r.Throughput/mebibyte)
+		return r.Throughput / mebibyte
+	})
+	top := 1.25 * most // leaves room for the legend
+	step := math.Pow(10, math.Floor(math.Log10(top)))
+	if top < 4*step {
+		step /= 2
 	}
-	p.Title.Padding, p.Legend.Padding = vg.Points(6), vg.Points(3)
-	p.Legend.TextStyle.Font.Size = vg.Points(10)
-	p.Legend.Left, p.Legend.XOffs = true, vg.Points(6)
-	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 225}, color.Gray{Y: 225}
-	p.Add(grid)
+	for y := 0.0; y < top+step; y += step {
+		p.YAxis.Ticks = append(p.YAxis.Ticks, chart.Tick{Value: y, Label: fmt.Sprint(y)})
+	}
+	return p
+}
 
-	var ticks plot.ConstantTicks
-	for series := 0; len(results) > 0; series++ {
-		sorters := results[0].Sorters
-		var xys plotter.XYs
-		for ; len(results) > 0 && results[0].Sorters == sorters; results = results[1:] {
-			r := results[0]
-			tick := plot.Tick{Value: float64(r.Budget) / mebibyte, Label: size.Format(r.Budget)}
-			xys = append(xys, plotter.XY{X: tick.Value, Y: figure(r) / mebibyte})
-			if !slices.Contains(ticks, tick) {
-				ticks = append(ticks, tick)
-			}
+// residentPanel also draws the bound on resident memory. Both axes are logarithmic.
+func residentPanel(results []Result) *chart.Chart {
+	least, most := math.Log2(overheadMiB), 0.0
+	p := newPanel(results, "Peak resident memory, MiB", func(r Result) float64 {
+		y := logMiB(max(r.PeakResident, mebibyte))
+		least, most = min(least, y), max(most, y)
+		return y
+	})
+	bound := chart.ContinuousSeries{
+		Name:  fmt.Sprintf("budget + %d MiB", overheadMiB) + legendGap,
+		Style: chart.Style{StrokeColor: chart.ColorBlack, StrokeDashArray: []float64{4, 3}},
+	}
+	budgets := p.XAxis.Ticks
+	for x := budgets[0].Value; x <= budgets[len(budgets)-1].Value; x += margin / 4 {
+		y := math.Log2(math.Exp2(x) + overheadMiB)
+		bound.XValues, bound.YValues, most = append(bound.XValues, x), append(bound.YValues, y), max(most, y)
+	}
+	p.Series = append(p.Series, bound)
+	for y := math.Floor(least); y < most+1; y++ {
+		p.YAxis.Ticks = append(p.YAxis.Ticks, chart.Tick{Value: y, Label: fmt.Sprintf("%.0f", math.Exp2(y))})
+	}
+	return p
+}
+
+// newPanel plots a figure against budget. It leaves the figure's ticks to the caller.
+func newPanel(results []Result, title string, figure func(Result) float64) *chart.Chart {
+	grid := chart.Style{StrokeColor: chart.ColorLightGray, StrokeWidth: 1}
+	p := &chart.Chart{
+		Title: title, TitleStyle: chart.Style{FontSize: 12},
+		Width: panelWidth, Height: panelHeight,
+		Background:     chart.Style{Padding: chart.Box{Top: 40, Left: 20, Right: 20, Bottom: 10}},
+		XAxis:          chart.XAxis{Name: "Budget", Ticks: budgetTicks(results), GridMajorStyle: grid, GridMinorStyle: grid},
+		YAxis:          chart.YAxis{GridMajorStyle: grid, GridMinorStyle: grid},
+		YAxisSecondary: chart.HideYAxis(),
+	}
+	p.Elements = []chart.Renderable{chart.Legend(p)}
+	for len(results) > 0 {
+		sorters, color := results[0].Sorters, chart.GetDefaultColor(len(p.Series))
+		line := chart.ContinuousSeries{
+			Name:  fmt.Sprintf("%d sorters", sorters) + legendGap,
+			Style: chart.Style{StrokeColor: color, StrokeWidth: 2, DotColor: color, DotWidth: 3},
 		}
-		line, points, err := plotter.NewLinePoints(xys)
-		if err != nil {
-			return nil, err
-		}
-		line.Color, line.Width = plotutil.DarkColors[(series+2)%len(plotutil.DarkColors)], vg.Points(1.5)
-		points.Color, points.Shape, points.Radius = line.Color, plotutil.Shape(series), vg.Points(3)
-		p.Add(line, points)
-		label := fmt.Sprintf("%d sorters", sorters)
 		if sorters == 1 {
-			label = "1 sorter"
+			line.Name = "1 sorter" + legendGap
 		}
-		p.Legend.Add(label, line, points)
+		for ; len(results) > 0 && results[0].Sorters == sorters; results = results[1:] {
+			line.XValues, line.YValues = append(line.XValues, logMiB(results[0].Budget)), append(line.YValues, figure(results[0]))
+		}
+		p.Series = append(p.Series, line)
 	}
-	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, ticks
-	p.X.Min, p.X.Max = p.X.Min/1.3, p.X.Max*1.3
-	return p, nil
+	return p
 }
 
-// addPromise draws the bound on resident memory, on a logarithmic scale.
-func addPromise(p *plot.Plot) {
-	bound := plotter.NewFunction(func(budget float64) float64 { return budget + overheadMiB })
-	bound.Samples = int(min(8*p.X.Max/p.X.Min, 4096)) + 2 // spaced evenly, on an axis that is not
-	bound.Color, bound.Dashes = color.Gray{Y: 90}, []vg.Length{vg.Points(4), vg.Points(3)}
-	p.Add(bound)
-	p.Legend.Add(fmt.Sprintf("budget + %d MiB", overheadMiB), bound)
-
-	p.Y.Min = math.Exp2(math.Floor(math.Log2(max(p.Y.Min, 1))) - 1)
-	p.Y.Max = max(p.Y.Max, p.X.Max+overheadMiB)
-	var ticks plot.ConstantTicks
-	for y := p.Y.Min; y <= p.Y.Max; y *= 2 {
-		ticks = append(ticks, plot.Tick{Value: y, Label: fmt.Sprint(y)})
+// budgetTicks returns a tick for each budget, between two blank ones that set the
+// axis's range.
+func budgetTicks(results []Result) []chart.Tick {
+	var budgets []int64
+	for _, r := range results {
+		budgets = append(budgets, r.Budget)
 	}
-	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, ticks
+	slices.Sort(budgets)
+	budgets = slices.Compact(budgets)
+	ticks := []chart.Tick{{Value: logMiB(budgets[0]) - margin}}
+	for _, budget := range budgets {
+		ticks = append(ticks, chart.Tick{Value: logMiB(budget), Label: size.Format(budget)})
+	}
+	return append(ticks, chart.Tick{Value: ticks[len(ticks)-1].Value + margin})
 }
+
+func logMiB(n int64) float64 { return math.Log2(float64(n) / mebibyte) }

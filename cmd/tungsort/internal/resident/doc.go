@@ -1,0 +1,2 @@
+// Package resident measures the process's resident memory.
+package resident

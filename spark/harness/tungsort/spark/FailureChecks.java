@@ -1,0 +1,147 @@
+package tungsort.spark;
+
+import java.io.IOException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.FutureTask;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.Partitioner;
+import org.apache.spark.api.java.JavaPairRDD;
+import tungsort.spark.App.Run;
+
+/** Kills a child, a task and an executor while a map task that has spilled stands still. */
+final class FailureChecks {
+  /** A key near the end of the third map. */
+  private static final int STALL_KEY = 2 * Workload.PAIRS_PER_MAP + Workload.PAIRS_PER_MAP / 2 - 1;
+
+  private final App app;
+  private final String want;
+
+  private interface Fault {
+    void strike(ProcessHandle executor, List<ProcessHandle> children) throws Exception;
+  }
+
+  /** The result is that of {@link Workload#KRYO_RDD}. */
+  FailureChecks(App app, String result) {
+    this.app = app;
+    want = result;
+  }
+
+  void check() throws Exception {
+    Run run = stall((executor, children) -> children.forEach(ProcessHandle::destroyForcibly));
+    Expect.equal(want, run.result(), "the result");
+    Expect.that(run.taskEndedWith("exited with status 137"), "a task reports its child's death");
+    expectOnly("shuffle_[0-9_]+\\.(data|index|checksum\\.ADLER32)");
+    Expect.passed("a killed child");
+
+    Expect.failure(() -> shuffle(Workload.pairs(app), new Overflowing()), "exited with status 2: tungsort: ", "partition 2");
+    Expect.passed("a child's message");
+
+    Expect.failure(() -> stall((executor, children) -> app.spark.cancelAllJobs()), "cancelled");
+    Expect.equal(want, Workload.KRYO_RDD.run(app).result(), "the next job's result");
+    expectOnly("shuffle_[0-9_]+\\.(data|index|checksum\\.ADLER32)");
+    Expect.passed("a killed task");
+
+    if (!app.spark.isLocal()) {
+      run = stall((executor, children) -> executor.destroyForcibly());
+      Expect.equal(want, run.result(), "the result");
+      Expect.that(run.taskEndedWith("ExecutorLostFailure"), "a task reports its executor's death");
+      expectOnly("shuffle_.*");
+      Expect.passed("a killed executor");
+    }
+  }
+
+  static void checkSettings() throws IOException {
+    Path other = Files.writeString(App.WORK.resolve("other version"), "#!/bin/sh\necho tungsort v0.0.1 protocol 1\n");
+    expectRefusal(Map.of(Settings.BINARY, other.toString()), Settings.BINARY, "not an executable file");
+    Expect.that(other.toFile().setExecutable(true), "the script can be made executable");
+    expectRefusal(Map.of(Settings.BINARY, other.toString()), Settings.BINARY, "v0.0.1", "the jar needs");
+    expectRefusal(Map.of(Settings.BINARY, App.WORK + "/absent"), Settings.BINARY, "absent");
+    expectRefusal(Map.of(Settings.MEMORY, "1m"), Settings.MEMORY, "2 task slots need at least 8m");
+    Expect.passed("a missing command, another version and too little memory");
+  }
+
+  private static void expectRefusal(Map<String, String> settings, String... phrases) {
+    try (App app = App.withPlugin(settings)) {
+      Expect.failure(() -> Workload.KRYO_RDD.run(app), phrases);
+    }
+  }
+
+  /** Runs the job, injects the fault when it stalls, and lets it go on once the task's child is gone. */
+  private Run stall(Fault fault) throws Exception {
+    String dir = Files.createTempDirectory(App.WORK, "stall").toString();
+    JavaPairRDD<Integer, byte[]> pairs =
+        Workload.pairs(app).filter(pair -> pair._1() != STALL_KEY || stallOnce(Path.of(dir)));
+    FutureTask<Run> job = new FutureTask<>(() -> app.run(() -> shuffle(pairs, new HashPartitioner(300))));
+    new Thread(job).start();
+    try {
+      Path stalled = Path.of(dir, "stalled");
+      Expect.eventually(() -> Files.exists(stalled), "a task stalls");
+      ProcessHandle executor = ProcessHandle.of(Long.parseLong(Files.readString(stalled))).orElseThrow();
+      List<ProcessHandle> children = executor.children().toList();
+      Expect.eventually(() -> children.stream().anyMatch(FailureChecks::holdsScratch), "a child has spilled");
+      List<ProcessHandle> busy = children.stream().filter(FailureChecks::holdsScratch).toList();
+      fault.strike(executor, children);
+      Expect.eventually(() -> busy.stream().noneMatch(FailureChecks::holdsScratch), "its scratch space is freed");
+      Expect.eventually(() -> busy.stream().anyMatch(FailureChecks::hasEnded), "the child ends");
+    } finally {
+      Files.createFile(Path.of(dir, "resume"));
+    }
+    return job.get();
+  }
+
+  /** Runs in a task. The first attempt to get here names its executor and waits. */
+  private static boolean stallOnce(Path dir) throws Exception {
+    if (dir.resolve("claimed").toFile().createNewFile()) {
+      Path pid = Files.writeString(dir.resolve("pid"), String.valueOf(ProcessHandle.current().pid()));
+      Files.move(pid, dir.resolve("stalled"));
+      Expect.eventually(() -> Files.exists(dir.resolve("resume")), "the task may resume");
+    }
+    return true;
+  }
+
+  /** Reports whether a process has a file without a name open in a block directory. */
+  private static boolean holdsScratch(ProcessHandle process) {
+    try (DirectoryStream<Path> descriptors = Files.newDirectoryStream(Path.of("/proc/" + process.pid() + "/fd"))) {
+      for (Path descriptor : descriptors) {
+        if (Files.readSymbolicLink(descriptor).toString().matches(".*/blockmgr-.* \\(deleted\\)")) {
+          return true;
+        }
+      }
+      return false;
+    } catch (IOException | DirectoryIteratorException ended) {
+      return false;
+    }
+  }
+
+  /** Counts a zombie as ended: in a container, nothing may be there to reap an orphan. */
+  private static boolean hasEnded(ProcessHandle process) {
+    return process.info().command().isEmpty();
+  }
+
+  private static void expectOnly(String names) throws Exception {
+    Expect.eventually(
+        () -> FileChecks.blockFiles().stream().allMatch(name -> name.matches(names)), "every file left is " + names);
+  }
+
+  private static String shuffle(JavaPairRDD<Integer, byte[]> pairs, Partitioner partitioner) {
+    return Workload.digest(Workload.underKryo(pairs, partitioner));
+  }
+
+  /** A faulty partitioner, whose answer the child refuses. */
+  private static final class Overflowing extends Partitioner {
+    @Override
+    public int numPartitions() {
+      return 2;
+    }
+
+    @Override
+    public int getPartition(Object key) {
+      return 2;
+    }
+  }
+}

@@ -1,0 +1,107 @@
+package exchange
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/tungsort/tungsort"
+	"github.com/tungsort/tungsort/codec"
+	"github.com/tungsort/tungsort/internal/record"
+	"github.com/tungsort/tungsort/memory"
+	"github.com/tungsort/tungsort/row"
+	"github.com/tungsort/tungsort/scratch"
+)
+
+// Options configure an exchange or a join. The zero value works.
+type Options struct {
+	// MemoryLimit is a budget for all tasks together, in bytes. 0 means 64 MiB.
+	MemoryLimit int64
+	// Manager is a shared budget, in place of MemoryLimit.
+	Manager *memory.Manager
+	// MaxRecordSize is the most that a row which moves may have. In a join, it is the
+	// most for a row and its key together. It is under 1 GiB, and 0 means 64 KiB.
+	MaxRecordSize int
+
+	// Partitions is the number to make if the distribution does not say. 0 means 16.
+	Partitions int
+	// Workers is the most tasks that run at once. 0 means GOMAXPROCS. Fewer run if
+	// memory is short.
+	Workers int
+
+	// Dir is where a directory is made for the map outputs. Empty means os.TempDir.
+	// Close removes that directory, but a process that is killed leaves it behind.
+	Dir string
+	// Scratch is where tasks spill. Nil means Dir.
+	Scratch scratch.Space
+	// Codec compresses map outputs and spills.
+	Codec codec.Codec
+}
+
+const (
+	defaultMemoryLimit   = 64 << 20
+	defaultMaxRecordSize = 64 << 10
+	defaultPartitions    = 16
+)
+
+func (o *Options) validate() error {
+	switch {
+	case o.Manager != nil && o.MemoryLimit != 0:
+		return errors.New("set MemoryLimit or Manager, not both")
+	case o.MemoryLimit < 0:
+		return fmt.Errorf("MemoryLimit is %d, and must not be negative", o.MemoryLimit)
+	case o.MaxRecordSize < 0 || o.MaxRecordSize > record.MaxSize:
+		return fmt.Errorf("MaxRecordSize is %d, and must be from 0 to %d", o.MaxRecordSize, record.MaxSize)
+	case o.Partitions < 0:
+		return fmt.Errorf("the number of Partitions is %d, and must not be negative", o.Partitions)
+	case o.Workers < 0:
+		return fmt.Errorf("the number of Workers is %d, and must not be negative", o.Workers)
+	}
+	_, err := o.Codec.MarshalText()
+	return err
+}
+
+// resolve fills in the defaults, and reports whether it had to make the manager.
+func (o *Options) resolve() (ownsManager bool, err error) {
+	if err := o.validate(); err != nil {
+		return false, fmt.Errorf("exchange options: %w", err)
+	}
+	o.MaxRecordSize = cmp.Or(o.MaxRecordSize, defaultMaxRecordSize)
+	o.Partitions = cmp.Or(o.Partitions, defaultPartitions)
+	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
+	if o.Scratch == nil && o.Dir != "" {
+		if o.Scratch, err = scratch.New(scratch.Options{Dirs: []string{o.Dir}}); err != nil {
+			return false, err
+		}
+	}
+	if o.Manager != nil {
+		return false, nil
+	}
+	o.Manager, err = memory.NewManager(memory.Options{Limit: cmp.Or(o.MemoryLimit, defaultMemoryLimit)})
+	o.MemoryLimit = 0
+	return true, err
+}
+
+func (o *Options) checkSize(r row.Row) error {
+	if size := len(r.Data()); size > o.MaxRecordSize {
+		return fmt.Errorf("%w: a row has %d bytes, and MaxRecordSize is %d", tungsort.ErrRecordTooLarge, size, o.MaxRecordSize)
+	}
+	return nil
+}
+
+// sorterOptions are for a task's sorter. It has one worker, since tasks are what
+// keep the cores busy.
+func (o *Options) sorterOptions(task *memory.Task) tungsort.Options {
+	return tungsort.Options{Task: task, MaxRecordSize: o.MaxRecordSize, Scratch: o.Scratch, Codec: o.Codec, Workers: 1}
+}
+
+// keyMemory covers a heap buffer for a row's key. Escapes can double a key, and
+// append leaves room to spare.
+func (o *Options) keyMemory() int64 { return 3 * int64(o.MaxRecordSize) }
+
+// shuffleMemory is about what a shuffle's writer or reader reserves. It only decides
+// how many tasks run at once.
+func (o *Options) shuffleMemory() int64 {
+	return 512<<10 + max(o.Codec.EncoderMemory(), o.Codec.DecoderMemory())
+}

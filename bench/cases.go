@@ -41,7 +41,7 @@ func (c benchCase) contenders() []string {
 	case job.Batches:
 		return []string{"tungsort", "slices"}
 	case job.Shuffle:
-		return []string{"spark", "floor"}
+		return []string{"tungsort", "tungsort-1", "spark", "floor"}
 	case job.Lines:
 		return []string{"tungsort", "tungsort-1", "gnu", "duckdb", "floor"}
 	}

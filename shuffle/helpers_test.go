@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -54,10 +55,15 @@ func newRig(t testing.TB, limit int64) *rig {
 	return r
 }
 
-// descriptors counts the open ones, where the system lists them.
-func descriptors() int {
+// descriptors counts those of open files, where the system lists them.
+func descriptors() (count int) {
 	entries, _ := os.ReadDir("/proc/self/fd")
-	return len(entries)
+	for _, entry := range entries {
+		if target, _ := os.Readlink("/proc/self/fd/" + entry.Name()); filepath.IsAbs(target) {
+			count++
+		}
+	}
+	return count
 }
 
 func (r *rig) newManager(opts shuffle.Options) *shuffle.Manager {

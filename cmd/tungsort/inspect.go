@@ -9,6 +9,6 @@ func newInspectCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newInspectSpillCommand())
+	cmd.AddCommand(newInspectSpillCommand(), newInspectShuffleCommand())
 	return cmd
 }

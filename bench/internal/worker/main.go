@@ -36,6 +36,7 @@ func contenders() map[string]contender {
 		"records/floor":    moving(floorRecords),
 		"batches/tungsort": sorting(tungsortBatches),
 		"batches/slices":   sorting(slicesBatches),
+		"shuffle/tungsort": tungsortShuffle,
 		"shuffle/floor":    floorShuffle,
 	}
 }

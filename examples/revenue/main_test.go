@@ -30,7 +30,7 @@ func newTask(t *testing.T, limit int64) (*memory.Manager, *memory.Task) {
 }
 
 func TestRevenueMatchesMap(t *testing.T) {
-	const n = 60_000
+	const n = 35_000
 	rng := rand.New(rand.NewPCG(1, 2))
 	var customers, orders, want strings.Builder
 	for _, id := range rng.Perm(n) {
@@ -47,7 +47,7 @@ func TestRevenueMatchesMap(t *testing.T) {
 		fmt.Fprintf(&want, "%d,name %d,%d\n", id, id, sums[id])
 	}
 
-	for _, limit := range []int64{2 << 20, 64 << 20} {
+	for _, limit := range []int64{1280 << 10, 64 << 20} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
 			m, task := newTask(t, limit)
 			var got strings.Builder

@@ -1,22 +1,12 @@
 package tungsort
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"sort"
-
 	"github.com/tungsort/tungsort/codec"
 	"github.com/tungsort/tungsort/extsorter"
 	"github.com/tungsort/tungsort/insorter"
-	"github.com/tungsort/tungsort/internal/record"
+	"github.com/tungsort/tungsort/internal/budgeted"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/scratch"
-)
-
-const (
-	defaultMemoryLimit = 64 << 20
-	leastMemoryLimit   = 1 << 20
 )
 
 // Options configure a [Sorter]. The zero value works.
@@ -67,51 +57,18 @@ type Options struct {
 }
 
 // LeastMemory returns what a sorter with these options reserves of its budget.
-func (o Options) LeastMemory() int64 { return o.sorterOptions().LeastMemory() }
+func (o Options) LeastMemory() int64 { return o.budgeted().LeastMemory() }
 
-func (o *Options) shared() bool { return o.Manager != nil || o.Task != nil }
-
-func (o *Options) memoryLimit() int64 { return cmp.Or(o.MemoryLimit, defaultMemoryLimit) }
-
-func (o *Options) validate() error {
-	switch {
-	case o.Manager != nil && o.Task != nil, o.shared() && o.MemoryLimit != 0:
-		return errors.New("set at most one of MemoryLimit, Manager and Task")
-	case o.Scratch != nil && len(o.TempDirs) > 0:
-		return errors.New("set TempDirs or Scratch, not both")
-	case o.MemoryLimit < 0:
-		return fmt.Errorf("MemoryLimit is %d, and must not be negative", o.MemoryLimit)
-	case !o.shared() && o.MaxRecordSize <= record.MaxSize && !o.fits(o.memoryLimit()):
-		return fmt.Errorf("%w: MemoryLimit is %d, and these options need at least %d",
-			ErrOutOfMemory, o.memoryLimit(), o.leastLimit())
-	}
-	return nil
-}
-
-// fits reports whether a budget of the sorter's own would do.
-func (o Options) fits(limit int64) bool {
-	o.MemoryLimit = limit
-	return limit >= max(leastMemoryLimit, o.LeastMemory())
-}
-
-// leastLimit returns the least whole number of KiB above the limit that would do.
-// The default MaxRecordSize follows the limit, so it has to search.
-func (o *Options) leastLimit() int64 {
-	from := o.memoryLimit()>>10 + 1
-	return (from + int64(sort.Search(1<<23, func(i int) bool { return o.fits((from + int64(i)) << 10) }))) << 10
-}
-
-func (o *Options) sorterOptions() extsorter.Options {
-	opts := extsorter.Options{
-		Order:         insorter.Order{Descending: o.Descending, Compare: o.Compare},
-		MaxRecordSize: o.MaxRecordSize, Scratch: o.Scratch, Codec: o.Codec, Workers: o.Workers,
-		Combine: o.Combine, Unique: o.Unique, Limit: o.Limit,
-	}
+func (o *Options) budgeted() budgeted.Options {
+	order := insorter.Order{Descending: o.Descending, Compare: o.Compare}
 	if o.Compare != nil {
-		opts.Order.By = insorter.ByComparator
+		order.By = insorter.ByComparator
 	}
-	if o.MaxRecordSize == 0 && !o.shared() {
-		opts.MaxRecordSize = int(min(o.memoryLimit()/4, record.MaxSize))
+	return budgeted.Options{
+		MemoryLimit: o.MemoryLimit, Manager: o.Manager, Task: o.Task, TempDirs: o.TempDirs,
+		Sorter: extsorter.Options{
+			Order: order, MaxRecordSize: o.MaxRecordSize, Scratch: o.Scratch, Codec: o.Codec, Workers: o.Workers,
+			Combine: o.Combine, Unique: o.Unique, Limit: o.Limit,
+		},
 	}
-	return opts
 }

@@ -2,13 +2,10 @@ package tungsort
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 
 	"github.com/tungsort/tungsort/extsorter"
-	"github.com/tungsort/tungsort/memory"
-	"github.com/tungsort/tungsort/scratch"
+	"github.com/tungsort/tungsort/internal/budgeted"
 )
 
 // Stats say what a sorter has done: records, runs, merge passes, bytes spilled
@@ -25,40 +22,18 @@ type Records = extsorter.Records
 // Every error but Add's [ErrRecordTooLarge] and a call out of turn sticks, and
 // leaves only Close to call.
 type Sorter struct {
-	inner   *extsorter.UnsafeExternalSorter
-	task    *memory.Task    // if it is the sorter's own
-	manager *memory.Manager // likewise
+	inner budgeted.Sorter
 }
 
 // New returns an empty sorter. It reserves opts.LeastMemory, and from then on can
 // always make progress by spilling. Once ctx is done, the sorter fails with its
 // error.
 func New(ctx context.Context, opts Options) (*Sorter, error) {
-	err := opts.validate()
+	inner, err := budgeted.New(ctx, opts.budgeted())
 	if err != nil {
-		return nil, fmt.Errorf("sorter options: %w", err)
+		return nil, err
 	}
-	if len(opts.TempDirs) > 0 {
-		if opts.Scratch, err = scratch.New(scratch.Options{Dirs: opts.TempDirs}); err != nil {
-			return nil, err
-		}
-	}
-	s := new(Sorter)
-	manager, task := opts.Manager, opts.Task
-	if !opts.shared() {
-		if manager, err = memory.NewManager(memory.Options{Limit: opts.memoryLimit()}); err != nil {
-			return nil, err
-		}
-		s.manager = manager
-	}
-	if task == nil {
-		task = manager.NewTask("sort")
-		s.task = task
-	}
-	if s.inner, err = extsorter.NewUnsafeExternalSorter(ctx, task, opts.sorterOptions()); err != nil {
-		return nil, errors.Join(err, s.closeBudget())
-	}
-	return s, nil
+	return &Sorter{inner}, nil
 }
 
 // Add copies a record in. A key and value beyond MaxRecordSize are refused with
@@ -84,17 +59,7 @@ func (s *Sorter) Stats() Stats { return s.inner.Stats() }
 
 // Close closes the iterator, and gives back all memory and disk space. It is safe
 // to call twice, and after any failure.
-func (s *Sorter) Close() error { return errors.Join(s.inner.Close(), s.closeBudget()) }
-
-func (s *Sorter) closeBudget() (err error) {
-	if s.task != nil {
-		err = s.task.Close()
-	}
-	if s.manager != nil {
-		err = errors.Join(err, s.manager.Close())
-	}
-	return err
-}
+func (s *Sorter) Close() error { return s.inner.Close() }
 
 // An Iterator reads a sorter's output. It belongs to the goroutine that may call
 // the sorter.

@@ -4,7 +4,8 @@
 // A [Schema] lists the column types. A [Builder] makes rows, [Schema.Parse]
 // checks bytes that come from anywhere else, and either gives a [Row], which
 // reads its columns in place. A [KeyEncoder] appends the columns named by a
-// list of [SortOrder] values to a key that sorts as plain bytes.
+// list of [SortOrder] values to a key that sorts as plain bytes, and a
+// [Sorter] sorts rows by such a list within a budget.
 //
 // A row is little-endian, and its length is a multiple of 8:
 //

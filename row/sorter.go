@@ -10,6 +10,7 @@ import (
 	"github.com/tungsort/tungsort"
 	"github.com/tungsort/tungsort/extsorter"
 	"github.com/tungsort/tungsort/insorter"
+	"github.com/tungsort/tungsort/internal/budgeted"
 	"github.com/tungsort/tungsort/sortkey"
 )
 
@@ -26,8 +27,7 @@ var errSchema = fmt.Errorf("%w: it does not have the sorter's schema", ErrInvali
 // stored. Any other order, and any sort with Limit or Unique, goes by the key of
 // a [KeyEncoder], which counts towards MaxRecordSize.
 type Sorter struct {
-	inner    *extsorter.UnsafeExternalSorter
-	budget   budget
+	inner    budgeted.Sorter
 	encoder  *KeyEncoder
 	byPrefix bool
 	key      []byte
@@ -41,21 +41,23 @@ func NewSorter(ctx context.Context, schema *Schema, orders []SortOrder, opts tun
 	if err != nil {
 		return nil, err
 	}
-	sorterOpts, err := sorterOptions(opts)
-	if err != nil {
-		return nil, fmt.Errorf("row sorter options: %w", err)
+	if opts.Descending || opts.Compare != nil || opts.Combine != nil {
+		return nil, errors.New("sorter options: rows go by their sort orders: do not set Descending, Compare or Combine")
+	}
+	sorterOpts := extsorter.Options{
+		MaxRecordSize: opts.MaxRecordSize, Scratch: opts.Scratch, Codec: opts.Codec, Workers: opts.Workers,
+		Unique: opts.Unique, Limit: opts.Limit,
 	}
 	s := &Sorter{encoder: encoder}
 	// Records with a null prefix cannot be folded or cut off.
 	if len(orders) == 1 && !encoder.columns[0].typ.variable() && opts.Limit == 0 && !opts.Unique {
 		s.byPrefix, sorterOpts.Order = true, prefixOrder(encoder.columns[0].typ, orders[0])
 	}
-	task, err := s.budget.open(opts)
+	s.inner, err = budgeted.New(ctx, budgeted.Options{
+		Sorter: sorterOpts, MemoryLimit: opts.MemoryLimit, Manager: opts.Manager, Task: opts.Task, TempDirs: opts.TempDirs,
+	})
 	if err != nil {
 		return nil, err
-	}
-	if s.inner, err = extsorter.NewUnsafeExternalSorter(ctx, task, sorterOpts); err != nil {
-		return nil, errors.Join(err, s.budget.close())
 	}
 	return s, nil
 }
@@ -125,7 +127,7 @@ func (s *Sorter) Stats() tungsort.Stats { return s.inner.Stats() }
 
 // Close closes the iterator, and gives back all memory and disk space. It is safe
 // to call twice, and after any failure.
-func (s *Sorter) Close() error { return errors.Join(s.inner.Close(), s.budget.close()) }
+func (s *Sorter) Close() error { return s.inner.Close() }
 
 // An Iterator reads a [Sorter]'s output. It belongs to the goroutine that may call
 // the sorter.

@@ -19,6 +19,8 @@ type Options struct {
 	Manager *memory.Manager
 	// Task is a task of a shared budget, which the sorter joins.
 	Task *memory.Task
+	// Name appears in the budget's snapshots, logs and errors.
+	Name string
 	// MaxRecordSize is the most that a key and a value may have together, which
 	// is under 1 GiB. 0 means a quarter of a budget of the sorter's own, and 64 KiB
 	// of a shared one. The sorter reserves three times this.
@@ -67,7 +69,7 @@ func (o *Options) budgeted() budgeted.Options {
 	return budgeted.Options{
 		MemoryLimit: o.MemoryLimit, Manager: o.Manager, Task: o.Task, TempDirs: o.TempDirs,
 		Sorter: extsorter.Options{
-			Order: order, MaxRecordSize: o.MaxRecordSize, Scratch: o.Scratch, Codec: o.Codec, Workers: o.Workers,
+			Name: o.Name, Order: order, MaxRecordSize: o.MaxRecordSize, Scratch: o.Scratch, Codec: o.Codec, Workers: o.Workers,
 			Combine: o.Combine, Unique: o.Unique, Limit: o.Limit,
 		},
 	}

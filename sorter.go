@@ -68,7 +68,8 @@ type Iterator struct {
 	sorter *Sorter
 }
 
-// Next moves to the next record. It returns false at the end, or after an error.
+// Next moves to the next record. It returns false after an error, and at the end,
+// where it gives the sorter's memory and disk space back.
 func (it *Iterator) Next() bool { return it.inner.Next() }
 
 // Key returns the current record's key. It is read-only, and lasts until the next

@@ -155,6 +155,10 @@ func TestLimitSpillsNothingWhenItFits(t *testing.T) {
 	}
 }
 
+func TestAPrefixUnderByKeyIsRefused(t *testing.T) {
+	require.ErrorContains(t, newSorter(t, 1<<20, extsorter.Options{}).Insert(9, nil, nil), "ByKey")
+}
+
 func TestEmptySpills(t *testing.T) {
 	s := newSorter(t, 1<<20, extsorter.Options{})
 	recs := drawn(10, numbers(5)...)

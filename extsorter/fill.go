@@ -1,6 +1,7 @@
 package extsorter
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -61,7 +62,7 @@ func (s *UnsafeExternalSorter) add(r record.Record) error {
 			asked = false
 		case short > 0 && !asked:
 			asked = true
-			_, err = s.reclaim(short)
+			err = s.reclaim(short)
 		case b.Prune():
 		case short > 0:
 			err = s.makeRoom()
@@ -168,12 +169,9 @@ var errOverReservation = fmt.Errorf("%w: the sorter's reservation does not cover
 
 // reclaim asks other consumers for n bytes. It lets go of the lock meanwhile, so
 // the batch and the runs may have been spilled by the time it returns.
-func (s *UnsafeExternalSorter) reclaim(n int64) (ok bool, err error) {
-	s.unlocked(func() { ok, err = s.mem.Reclaim(s.ctx, n) })
-	if s.err != nil {
-		return false, s.err
-	}
-	return ok, err
+func (s *UnsafeExternalSorter) reclaim(n int64) (err error) {
+	s.unlocked(func() { _, err = s.mem.Reclaim(s.ctx, n) })
+	return cmp.Or(s.err, err)
 }
 
 func (s *UnsafeExternalSorter) unlocked(f func()) {

@@ -12,6 +12,8 @@ import (
 	"github.com/tungsort/tungsort/memory"
 )
 
+var errPrefix = errors.New("sorter: a prefix was given, but Order.By is ByKey")
+
 // A stage collects records, laid out as in an arena, until they are worth taking
 // the lock for. It stays in the cache, so the second copy is cheap.
 type stage struct {
@@ -35,12 +37,15 @@ func (st *stage) open() {
 func (st *stage) shut() { st.records = nil }
 
 // Insert adds a record. The prefix is compared before the key; with the order
-// ByKey it is ignored, since the key is its own.
+// ByKey, which takes it from the key, it must be 0.
 //
 // A record beyond MaxRecordSize is refused with [ErrRecordTooLarge], and the sorter
 // stays usable. Other errors may surface some records after their cause.
 func (s *UnsafeExternalSorter) Insert(prefix uint64, key, value []byte) error {
 	if s.opts.Order.By == insorter.ByKey {
+		if prefix != 0 {
+			return errPrefix
+		}
 		prefix = keys.Prefix(key)
 	}
 	st, size := &s.stage, len(key)+len(value)

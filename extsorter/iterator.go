@@ -83,7 +83,8 @@ func (s *UnsafeExternalSorter) closeIterator() {
 	s.merge, s.output = nil, nil
 }
 
-// Next moves to the next record. It returns false at the end, or after an error.
+// Next moves to the next record. It returns false at the end, where it closes the
+// iterator, or after an error.
 func (it *Iterator) Next() bool {
 	if it.next >= len(it.segment) && !it.refill() {
 		return false

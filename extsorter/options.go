@@ -18,6 +18,8 @@ import (
 
 // Options configure an [UnsafeExternalSorter]. The zero value sorts keys as bytes.
 type Options struct {
+	// Name appears in the budget's snapshots, logs and errors.
+	Name string
 	// Order is the order of the output.
 	Order insorter.Order
 	// MaxRecordSize is the most that a key and a value may have together, which

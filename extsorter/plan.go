@@ -101,7 +101,7 @@ func (s *UnsafeExternalSorter) planOutput(start int64) error {
 		need := s.mergeMemory(runs, outputSize)
 		if !asked {
 			asked = true
-			_, err = s.reclaim(min(need, s.room()))
+			err = s.reclaim(min(need, s.room()))
 		} else if wrote, failed := s.writeOldest(1); wrote {
 			err = failed
 		} else {

@@ -22,7 +22,7 @@ var ErrRecordTooLarge = record.ErrTooLarge
 
 var (
 	errClosed   = fmt.Errorf("sorter: %w", memory.ErrClosed)
-	errSorted   = fmt.Errorf("sorter: %w: its input ended when its output began", memory.ErrClosed)
+	errSorted   = fmt.Errorf("sorter: its input is %w, since Sorted was called", memory.ErrClosed)
 	errPanicked = errors.New("sorter: an earlier call panicked")
 )
 
@@ -76,6 +76,9 @@ func NewUnsafeExternalSorter(ctx context.Context, task *memory.Task, opts Option
 	if err := opts.validate(); err != nil {
 		return nil, fmt.Errorf("sorter options: %w", err)
 	}
+	if task == nil {
+		return nil, errors.New("sorter: the task is nil")
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -89,7 +92,7 @@ func NewUnsafeExternalSorter(ctx context.Context, task *memory.Task, opts Option
 	}
 	s := &UnsafeExternalSorter{ctx: ctx, opts: opts, lock: make(chan struct{}, 1)}
 	s.mem, err = task.NewConsumer(ctx, memory.ConsumerOptions{
-		Name: "sorter", Reserve: opts.LeastMemory(), Spiller: memory.SpillFunc(s.spillFor),
+		Name: cmp.Or(opts.Name, "sorter"), Reserve: opts.LeastMemory(), Spiller: memory.SpillFunc(s.spillFor),
 	})
 	if err != nil {
 		return nil, err
@@ -212,13 +215,13 @@ func (s *UnsafeExternalSorter) check() error {
 }
 
 // fail records the first error, and gives back all that the caller is not using.
-func (s *UnsafeExternalSorter) fail(cause error) error {
-	if s.err != nil {
-		return nil
+func (s *UnsafeExternalSorter) fail(cause error) (err error) {
+	if s.err == nil {
+		s.err = cause
+		s.halted.Store(true)
+		err = s.discard()
 	}
-	s.err = cause
-	s.halted.Store(true)
-	return s.discard()
+	return err
 }
 
 // discard drops every record.

@@ -14,7 +14,9 @@
 //     context, or Close. The Try methods, Release and Free never spill, and are
 //     safe under any lock.
 //   - Spill may run on any goroutine, at any time until Close returns. It frees
-//     what it can, and never acquires.
+//     what it can, and never acquires. So it must not add to a sorter on the same
+//     budget: write to scratch space instead.
+//   - Use a page that Spill may free only while holding the lock that Spill takes.
 //   - Reserve at creation what it takes to make progress. Requests within the
 //     reservation are always granted.
 //

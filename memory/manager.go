@@ -16,7 +16,7 @@ var (
 	// ErrOutOfMemory reports a request that no spill could make room for.
 	ErrOutOfMemory = errors.New("out of memory")
 	// ErrClosed reports the use of something after its Close.
-	ErrClosed = errors.New("use after close")
+	ErrClosed = errors.New("closed")
 )
 
 // Options configure a [Manager].

@@ -128,7 +128,7 @@ func (t *PageTable) At(a pointer.Address) []byte { return t.bytes[a.Page()][a.Of
 // Len returns the number of pages.
 func (t *PageTable) Len() int { return len(t.pages) }
 
-// Truncate frees all but the first n pages.
+// Truncate frees all but the first n pages; Truncate(0) empties the table.
 func (t *PageTable) Truncate(n int) {
 	for _, p := range t.pages[n:] {
 		p.Free()

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Usage is what a consumer, a task or a whole budget holds and has done.
+// Usage is what a consumer or a task holds and has done.
 type Usage struct {
 	Held     int64 // bytes in use
 	Peak     int64 // the most that Held has been

@@ -24,7 +24,7 @@ const (
 var ErrOutOfRange = errors.New("pointer field out of range")
 
 // An Address is a page number and a byte offset in that page. Adding n to an
-// Address moves it n bytes on.
+// Address moves it n bytes on, which is sound while it stays in its page.
 type Address uint64
 
 // NewAddress returns the address of a byte in a page.

@@ -45,7 +45,7 @@ func NewSorter(ctx context.Context, schema *Schema, orders []SortOrder, opts tun
 		return nil, errors.New("sorter options: rows go by their sort orders: do not set Descending, Compare or Combine")
 	}
 	sorterOpts := extsorter.Options{
-		MaxRecordSize: opts.MaxRecordSize, Scratch: opts.Scratch, Codec: opts.Codec, Workers: opts.Workers,
+		Name: opts.Name, MaxRecordSize: opts.MaxRecordSize, Scratch: opts.Scratch, Codec: opts.Codec, Workers: opts.Workers,
 		Unique: opts.Unique, Limit: opts.Limit,
 	}
 	s := &Sorter{encoder: encoder}

@@ -95,7 +95,7 @@ func New(ctx context.Context, opts Options) (s Sorter, err error) {
 		}
 	}
 	if opts.Task == nil {
-		s.task = cmp.Or(opts.Manager, s.manager).NewTask("sort")
+		s.task = cmp.Or(opts.Manager, s.manager).NewTask(cmp.Or(opts.Sorter.Name, "sort"))
 	}
 	s.UnsafeExternalSorter, err = extsorter.NewUnsafeExternalSorter(ctx, cmp.Or(opts.Task, s.task), opts.sorterOptions())
 	if err != nil {

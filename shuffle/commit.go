@@ -188,13 +188,13 @@ func publish(names outputFiles, files []*atomicfile.File, status *MapStatus) (*M
 	case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, codec.ErrCorrupt):
 		return nil, err
 	}
-	if err := removeFiles(names.index()); err != nil {
+	if err := names.remove(); err != nil {
 		return nil, err
 	}
 	last := len(files) - 1
 	for _, file := range files[:last] {
 		if err := file.Commit(); err != nil {
-			return nil, errors.Join(err, removeFiles(names.data(), names.checksums()))
+			return nil, errors.Join(err, names.remove())
 		}
 	}
 	return status, files[last].CommitExclusive()

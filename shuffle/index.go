@@ -35,6 +35,15 @@ func (f outputFiles) data() string      { return f.stem + dataSuffix }
 func (f outputFiles) index() string     { return f.stem + indexSuffix }
 func (f outputFiles) checksums() string { return f.stem + ".checksum." + f.checksum.String() }
 
+// remove deletes the index, and then the data and the checksums of any algorithm.
+func (f outputFiles) remove() error {
+	paths := []string{f.index(), f.data()}
+	for f.checksum = range NoChecksum {
+		paths = append(paths, f.checksums())
+	}
+	return removeFiles(paths...)
+}
+
 // stat checks that the files agree in size, and returns what the index says.
 func (f outputFiles) stat() (*MapStatus, error) {
 	info, err := os.Stat(f.index())

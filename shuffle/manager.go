@@ -177,8 +177,7 @@ func (s *Shuffle) removeOutput(status *MapStatus) (err error) {
 		}
 		return err
 	}
-	files := s.files(status.Map)
-	return withDirLock(s.manager.opts.Dir, func() error { return removeFiles(files.index(), files.data(), files.checksums()) })
+	return withDirLock(s.manager.opts.Dir, s.files(status.Map).remove)
 }
 
 // removeFiles removes those of the files that exist, in order.

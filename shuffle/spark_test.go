@@ -107,7 +107,7 @@ func TestSparkReadsOurOutputs(t *testing.T) {
 	const partitions = 5
 	for i, c := range codecs {
 		t.Run(c.String(), func(t *testing.T) {
-			r, checksum := newRig(t, 16*mib), shuffle.Checksum(i%3)
+			r, checksum := newRig(t, 5*mib), shuffle.Checksum(i%3)
 			var want strings.Builder
 			data, index, sums := []byte{}, make([]byte, 8), []byte{}
 			for id, strategy := range slices.Concat(indexed, indexed) {
@@ -115,6 +115,9 @@ func TestSparkReadsOurOutputs(t *testing.T) {
 				require.NoError(t, err)
 				rows := randomRows(uint64(id), 200, partitions-1, 100)
 				rows[7].value = strings.Repeat("a long row", 8000)
+				if id == 4 { // A row beyond the budget is split between spills, and so between streams.
+					rows[9].value = strings.Repeat("large", mib)
+				}
 				r.write(s, shuffle.WriterOptions{}, rows, id/3*70)
 				for _, row := range byPartition(rows) {
 					fmt.Fprintf(&want, "%d\t%d\t%x\n", id*partitions+row.partition, len(row.value), row.value)

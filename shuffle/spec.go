@@ -23,6 +23,7 @@ const (
 	Framed
 )
 
+// String returns the name of the constant.
 func (f Form) String() string { return nameOf(f, "Rows", "Pairs", "Framed") }
 
 // A Strategy is a way to write map outputs. All give the same records.
@@ -47,6 +48,7 @@ const (
 	ConsolidatedHash
 )
 
+// String returns the name of the constant.
 func (s Strategy) String() string {
 	return nameOf(s, "Auto", "BypassMerge", "Serialized", "Sort", "Hash", "ConsolidatedHash")
 }

@@ -178,7 +178,7 @@ func (s *Spool) check() error {
 // fail records the first error, and drops every record.
 func (s *Spool) fail(cause error) (err error) {
 	if s.err != nil {
-		return nil
+		return nil //nolint:nilerr // The result is that of the clean-up, which is done.
 	}
 	s.err = cause
 	s.halted.Store(true)

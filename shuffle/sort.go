@@ -76,10 +76,10 @@ func (e *sortEngine) Add(partition int, p []byte) (err error) {
 }
 
 func (e *sortEngine) addPair(partition int, key, value []byte) error {
-	if e.skip > 0 {
-		key = append(binary.BigEndian.AppendUint32(e.buffer[:0], uint32(partition)), key...)
+	if e.skip == 0 {
+		return e.sorter.Insert(uint64(partition), key, value)
 	}
-	return e.sorter.Insert(uint64(partition), key, value)
+	return e.sorter.Insert(0, append(binary.BigEndian.AppendUint32(e.buffer[:0], uint32(partition)), key...), value)
 }
 
 func (e *sortEngine) Spill() error { return e.sorter.Spill() }

@@ -46,7 +46,10 @@ func TestANewcomerDoesNotStarveBehindAnIdleHolder(t *testing.T) {
 	require.NoError(t, full.add(idle))
 	require.Greater(t, m.Snapshot().Held, int64(2<<20))
 
+	// Only the reservation is idle, so the rest must be asked for.
+	require.NoError(t, m.SetLimit(t.Context(), m.Snapshot().Held+reservation))
 	newcomer := newSorter(t, tungsort.Options{Manager: m})
+	require.Zero(t, idle.Stats().Runs)
 	require.NoError(t, small.sort(newcomer))
 	require.LessOrEqual(t, newcomer.Stats().Runs, 3, "it had its half")
 	require.NoError(t, full.check(idle, nil))
@@ -169,10 +172,20 @@ func TestASpillAtTheStartOfTheMerge(t *testing.T) {
 
 func TestEightSortersWithRoomForOneMerge(t *testing.T) {
 	m := rig.Manager(t, 8*reservation+512<<10, nil)
-	var all sync.WaitGroup
-	for range 8 {
-		s := newSorter(t, tungsort.Options{Manager: m})
-		all.Go(func() { assert.NoError(t, small.sort(s)) })
+	task := m.NewTask("test")
+	var sorters [8]*tungsort.Sorter
+	for i := range sorters {
+		sorters[i] = newSorter(t, tungsort.Options{Task: task})
+	}
+	var all, merging sync.WaitGroup
+	merging.Add(len(sorters))
+	for _, s := range sorters {
+		all.Go(func() {
+			// None reads past its first record until all have one.
+			meet := sync.OnceFunc(func() { merging.Done(); merging.Wait() })
+			defer meet()
+			assert.NoError(t, errors.Join(small.add(s), small.check(s, func(int) error { meet(); return nil })))
+		})
 	}
 	all.Wait()
 }
@@ -196,6 +209,32 @@ func TestACancelledAskerLeavesItsVictimWhole(t *testing.T) {
 	require.NoError(t, small.add(s))
 	require.ErrorIs(t, newConsumer(t, m.NewTask("rival"), nil).Acquire(ctx, 2<<20), context.Canceled)
 	require.NoError(t, small.check(s, nil))
+}
+
+// An impatient context is cancelled as soon as someone waits on it.
+type impatient struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+func (c impatient) Done() <-chan struct{} {
+	c.cancel()
+	return c.Context.Done()
+}
+
+func TestACancelledAskerDoesNotWaitForABusySorter(t *testing.T) {
+	m := rig.Manager(t, 4<<20, nil)
+	writing, resume, spilled := make(chan struct{}), make(chan struct{}), make(chan error)
+	stall := sync.OnceValue(func() error { close(writing); <-resume; return nil })
+	s := newSorter(t, tungsort.Options{Manager: m, Workers: 1, Scratch: rig.NewSpace(t, stall)})
+	require.NoError(t, small.add(s))
+	go func() { spilled <- s.Spill() }()
+	<-writing
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	assert.ErrorIs(t, newConsumer(t, m.NewTask("rival"), nil).Acquire(impatient{ctx, cancel}, 2<<20), context.Canceled)
+	close(resume)
+	require.NoError(t, errors.Join(<-spilled, small.check(s, nil)))
 }
 
 // crowd runs groups of four sorts: one that sits idle once it is full, one on its

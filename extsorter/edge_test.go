@@ -60,6 +60,9 @@ func TestThePrefixIsNotTheWholeKey(t *testing.T) {
 		for _, descending := range []bool{false, true} {
 			check(t, 1<<20, extsorter.Options{Order: insorter.Order{Descending: descending}, SpillAfter: 9}, drawn(60, keys...))
 		}
+		// Keys of one length take a short cut, if the prefix holds them whole.
+		head := strings.Repeat("\xff", shared)
+		check(t, 1<<20, extsorter.Options{}, drawn(20, []byte(head+"a"), []byte(head+"b")))
 	}
 }
 
@@ -108,6 +111,12 @@ func TestTiesKeepTheirOrderAtFanInTwo(t *testing.T) {
 	require.GreaterOrEqual(t, check(t, 0, extsorter.Options{}, recs).MergePasses, 5)
 }
 
+func TestTiesKeepTheirOrderInAWideMerge(t *testing.T) {
+	for _, order := range []insorter.Order{{}, {By: insorter.ByPrefix}, {By: insorter.ByComparator, Compare: bytes.Compare}} {
+		require.Equal(t, 20, check(t, 1<<20, extsorter.Options{Order: order, SpillAfter: 10}, drawn(200, numbers(3)...)).Runs)
+	}
+}
+
 func TestThousandsOfRunsShareOneFile(t *testing.T) {
 	space := rig.NewSpace(t, nil)
 	stats := check(t, 0, extsorter.Options{SpillAfter: 3, Scratch: space}, drawn(6000, numbers(1000)...))
@@ -117,7 +126,9 @@ func TestThousandsOfRunsShareOneFile(t *testing.T) {
 }
 
 func TestSegmentsOfOneRecord(t *testing.T) {
-	check(t, 0, extsorter.Options{SegmentSize: 1, SpillAfter: 100}, drawn(2000, numbers(500)...))
+	opts, recs := extsorter.Options{SegmentSize: 1, SpillAfter: 100}, drawn(2000, numbers(500)...)
+	check(t, 0, opts, recs)
+	check(t, 0, opts, expected(opts, recs)) // chained, not merged
 }
 
 func TestFoldsSpanRuns(t *testing.T) {

@@ -75,6 +75,7 @@ func FuzzPointers(f *testing.F) {
 func FuzzKeyComparison(f *testing.F) {
 	for shared := range uint16(18) {
 		f.Add([]byte{}, []byte("\x7f\xff\x00abcdefg"), []byte("\x80\x00"), shared, shared%2 == 0)
+		f.Add([]byte{}, []byte("abcdefg\x7f"), []byte("abcdefg\x80"), shared, shared%2 == 0)
 		f.Add([]byte("a"), []byte("a\x00"), []byte("a\x00\x00"), shared*3000, shared%2 == 1)
 	}
 	f.Fuzz(func(t *testing.T, x, y, z []byte, shared uint16, descending bool) {

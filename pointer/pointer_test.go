@@ -49,6 +49,10 @@ func TestLimits(t *testing.T) {
 		_, err := pointer.NewAddress(int(bad[0]), bad[1])
 		require.ErrorIs(t, err, pointer.ErrOutOfRange)
 	}
-	_, err := pointer.Pack(-1, 0)
+	_, err := pointer.Pack(0, pointer.MaxPackedOffset+1)
+	require.ErrorIs(t, err, pointer.ErrOutOfRange)
+	_, err = pointer.Pack(pointer.MaxPartition+1, 0)
+	require.ErrorIs(t, err, pointer.ErrOutOfRange)
+	_, err = pointer.Pack(-1, 0)
 	require.EqualError(t, err, "pointer field out of range: partition -1 is not in 0 to 16777215")
 }

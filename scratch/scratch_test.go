@@ -131,6 +131,25 @@ func TestExtentsStayFew(t *testing.T) {
 	}
 }
 
+func TestOffsetsBeyond32Bits(t *testing.T) {
+	d := newDisk(t, 1, 0)
+	var written int64
+	hookWrites(d, func(_ storage, p []byte, off int64) (int, error) {
+		require.Equal(t, written, off)
+		written += int64(len(p))
+		return len(p), nil
+	})
+	f, p := create(t, d), make([]byte, 16<<20)
+	for written < 1<<33 {
+		mustWrite(t, f, p)
+	}
+	for _, off := range []int64{1<<31 - 1, 1 << 31, 1<<32 - 1, 1 << 32, 1<<33 - 1} {
+		at, err := f.locate(off, 1<<40)
+		require.NoError(t, err)
+		require.Equal(t, [2]int64{off, written - off}, [2]int64{at.off, at.n})
+	}
+}
+
 func TestQuotaIsShared(t *testing.T) {
 	d := newDisk(t, 1, 100)
 	a, b := create(t, d), create(t, d)

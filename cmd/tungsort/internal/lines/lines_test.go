@@ -54,7 +54,7 @@ func TestLinesNeitherFuseNorSplitAtAnEdge(t *testing.T) {
 		for i := range want {
 			want[i] = strings.Repeat(string(rune('a'+i%26)), random.IntN(2*block+2))
 		}
-		want[50], want[99] = strings.Repeat("x", f.MaxLine-block), "last"
+		want[50], want[99] = strings.Repeat("x", f.MaxLine-block), strings.Repeat("z", 1+block%4)
 		text := strings.Join(want, "\n")
 
 		for _, source := range []io.Reader{

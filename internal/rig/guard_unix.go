@@ -1,0 +1,26 @@
+//go:build unix
+
+package rig
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/tungsort/tungsort/page"
+)
+
+// Guarded returns whole pages, of at least size bytes, between two pages that
+// fault when they are touched.
+func Guarded(t testing.TB, size int) []byte {
+	t.Helper()
+	guard, size := os.Getpagesize(), page.Round(size)
+	mapping, err := unix.Mmap(-1, 0, size+2*guard, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, unix.Munmap(mapping)) })
+	open := mapping[guard : guard+size : guard+size]
+	require.NoError(t, unix.Mprotect(open, unix.PROT_READ|unix.PROT_WRITE))
+	return open
+}

@@ -9,6 +9,7 @@ started=() # the master, the workers and the driver that is running
 
 export SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1 SPARK_LOCAL_DIRS=$work/local
 export SPARK_HOME=$work/home SPARK_CONF_DIR=$work/home/conf SPARK_SCALA_VERSION=2.13
+export PATH=$work/path:$PATH # for the check that the plug-in looks there
 
 # family PID prints a process's id and those of its descendants.
 family() {

@@ -63,6 +63,12 @@ final class FailureChecks {
     expectRefusal(Map.of(Settings.BINARY, App.WORK + "/absent"), Settings.BINARY, "absent");
     expectRefusal(Map.of(Settings.MEMORY, "1m"), Settings.MEMORY, "2 task slots need at least 8m");
     Expect.passed("a missing command, another version and too little memory");
+
+    Path onPath = Files.createDirectory(App.WORK.resolve("path")).resolve("tungsort");
+    Files.move(other, onPath);
+    expectRefusal(Map.of("spark.files", ""), onPath.toString(), "v0.0.1");
+    Files.delete(onPath);
+    Expect.passed("without --files, the command on PATH is used");
   }
 
   private static void expectRefusal(Map<String, String> settings, String... phrases) {

@@ -151,6 +151,38 @@ func TestFoldsSpanRuns(t *testing.T) {
 	}
 }
 
+func TestAFoldThatReturnsItsOwnBuffer(t *testing.T) {
+	recs, own := drawn(100_000, numbers(200)...), make([]byte, 0, 1<<16)
+	s := newSorter(t, 1<<20, extsorter.Options{Combine: func(_, acc, value []byte) []byte { return append(append(own[:0], acc...), value...) }})
+	insertAll(t, s, recs)
+	it, err := s.Sorted()
+	require.NoError(t, err)
+	requireNext(t, it, insorter.ByKey, expected(extsorter.Options{Combine: func(_, acc, value []byte) []byte { return append(acc, value...) }}, recs))
+	requireEnd(t, it)
+}
+
+func TestManyRunsNeedOnlyTheReservation(t *testing.T) {
+	m := rig.Manager(t, 64<<20, nil)
+	opts := extsorter.Options{SpillAfter: 2}
+	s, err := extsorter.NewUnsafeExternalSorter(t.Context(), m.NewTask("sort"), opts)
+	require.NoError(t, err)
+	recs := drawn(12_000, numbers(1000)...)
+	insertAll(t, s, recs[:6000])
+	require.NoError(t, m.SetLimit(t.Context(), opts.LeastMemory()))
+	require.NoError(t, m.SetLimit(t.Context(), 64<<20))
+
+	// The sorter is owed half, but another task pins all that is not reserved.
+	hog, err := m.NewTask("hog").NewConsumer(t.Context(), memory.ConsumerOptions{Reserve: 64<<20 - opts.LeastMemory()})
+	require.NoError(t, err)
+	insertAll(t, s, recs[6000:])
+	it, err := s.Sorted()
+	require.NoError(t, err)
+	requireNext(t, it, insorter.ByKey, expected(opts, recs))
+	requireEnd(t, it)
+	require.Less(t, s.Stats().BytesSpilled, int64(len(recs))*40*4, "runs grow in tiers")
+	require.NoError(t, hog.Close())
+}
+
 func TestRepeatedKeysFoldBeforeTheySpill(t *testing.T) {
 	last := func(_, _, value []byte) []byte { return value }
 	require.Zero(t, check(t, 0, extsorter.Options{Combine: last}, drawn(100_000, numbers(1000)...)).Runs)

@@ -3,7 +3,6 @@ package extsorter
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/tungsort/tungsort/insorter"
 	"github.com/tungsort/tungsort/internal/batch"
@@ -37,11 +36,8 @@ func (f *filler) free() {
 func (s *UnsafeExternalSorter) add(r record.Record) error {
 	for asked := false; ; {
 		if s.filler.batch == nil {
-			if len(s.runs) >= s.maxRuns {
-				r.Value = s.detach(r.Value)
-				if err := s.boundRuns(); err != nil {
-					return err
-				}
+			if err := s.boundRuns(); err != nil {
+				return err
 			}
 			s.startBatch()
 		}
@@ -76,15 +72,6 @@ func (s *UnsafeExternalSorter) add(r record.Record) error {
 	}
 }
 
-// detach copies a value that may lie in Combine's own buffer, before a merge calls
-// Combine again.
-func (s *UnsafeExternalSorter) detach(value []byte) []byte {
-	if s.opts.Combine == nil {
-		return value
-	}
-	return slices.Clone(value)
-}
-
 // startBatch divides the memory that the sorter can plan on among its lanes.
 func (s *UnsafeExternalSorter) startBatch() {
 	f := &s.filler
@@ -105,9 +92,7 @@ func (s *UnsafeExternalSorter) startBatch() {
 }
 
 // room returns the memory that the sorter can plan on for batches or a merge.
-func (s *UnsafeExternalSorter) room() int64 {
-	return s.mem.Share() - s.opts.fixedMemory() - int64(s.maxRuns-runsStep)*runMemory
-}
+func (s *UnsafeExternalSorter) room() int64 { return s.mem.Share() - s.opts.fixedMemory() }
 
 // seal makes a run of the batch, and returns the job that will sort it. It returns
 // nil if the batch has nothing to sort.
@@ -156,9 +141,6 @@ func (s *UnsafeExternalSorter) makeRoom() error {
 		f.free()
 		f.recordSize = 0
 	case s.stripLanes():
-	case s.maxRuns > runsStep:
-		f.free()
-		return s.shrinkRuns()
 	default:
 		return errOverReservation
 	}

@@ -100,8 +100,7 @@ const (
 	// outputSize is what an iterator takes from the merge at once.
 	outputSize = 32<<10 - 128
 
-	// runsStep is how many runs are charged for at a time, at runMemory each.
-	runsStep  = 256
+	// runMemory is what it takes to know of a run.
 	runMemory = 128
 )
 
@@ -110,6 +109,10 @@ const (
 func (o *Options) format() run.Format {
 	return run.Format{Codec: o.Codec, Buffer: powerOfTwo(int64(o.maxRecordSize()/4), 64<<10, 512<<10)}
 }
+
+// maxRuns gives the list of runs a 32nd of a budget of the sorter's own. The list
+// is reserved, since only a long merge could free it.
+func (o *Options) maxRuns() int { return powerOfTwo(int64(o.maxRecordSize()/8/runMemory), 256, 8192) }
 
 func (o *Options) stageSize() int { return min(o.format().Buffer/4, 32<<10) }
 
@@ -123,7 +126,7 @@ func (o *Options) segmentRecords() int { return cmp.Or(o.SegmentRecords, math.Ma
 
 // fixedMemory is what a sorter holds from start to end.
 func (o *Options) fixedMemory() int64 {
-	return int64(page.Round(o.stageSize())) + o.format().LaneMemory() + runsStep*runMemory
+	return int64(page.Round(o.stageSize())) + o.format().LaneMemory() + int64(o.maxRuns())*runMemory
 }
 
 // LeastMemory returns what a sorter with these options reserves: its buffers and

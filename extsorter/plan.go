@@ -105,7 +105,7 @@ func (s *UnsafeExternalSorter) planOutput(start int64) error {
 		} else if wrote, failed := s.writeOldest(1); wrote {
 			err = failed
 		} else {
-			err = s.mergeSome(need - s.room())
+			err = s.mergeSome(merge.Goal{Runs: len(s.runs), Excess: need - s.room()})
 		}
 		if err != nil {
 			return err
@@ -180,46 +180,32 @@ func (s *UnsafeExternalSorter) linkPair(a, b *run.Run) (bool, error) {
 	return true, merge.Link(&s.rules.Order, a, b, p.Bytes(), s.lane(0))
 }
 
-// boundRuns makes room to know of one more run: it charges for more while that
-// takes little of the budget, and otherwise merges some.
+// boundRuns merges some runs if there is no room to know of another. It takes a
+// quarter of them at most, so that runs grow in tiers and few are copied again.
 func (s *UnsafeExternalSorter) boundRuns() error {
-	for len(s.runs) >= s.maxRuns {
-		if int64(s.maxRuns+runsStep)*runMemory <= s.mem.Share()/32 && s.mem.TryAcquire(runsStep*runMemory) {
-			s.maxRuns += runsStep
-			continue
-		}
+	for len(s.runs) >= s.opts.maxRuns() {
 		if err := s.spillAll(); err != nil {
 			return err
 		}
 		if _, err := s.link(); err != nil {
 			return err
 		}
-		if err := s.mergeSome(math.MaxInt64); err != nil {
+		if err := s.mergeSome(merge.Goal{Runs: len(s.runs) / 4, Excess: math.MaxInt64}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// shrinkRuns lends the memory that is charged for knowing of runs beyond the
-// first step, when the sorter is down to its reservation and needs all of it.
-// Merges then bring the number of runs down to what is charged.
-func (s *UnsafeExternalSorter) shrinkRuns() error {
-	s.mem.Release(int64(s.maxRuns-runsStep) * runMemory)
-	s.maxRuns = runsStep
-	return nil
-}
-
-// mergeSome merges some neighbours into one run, to do away with up to excess bytes
-// of buffers. All runs must be in scratch space. It stops early if another
-// goroutine wants memory, and lets that one have the lock.
-func (s *UnsafeExternalSorter) mergeSome(excess int64) error {
+// mergeSome merges some neighbours into one run. All runs must be in scratch space.
+// It stops early if another goroutine wants memory, and lets that one have the lock.
+func (s *UnsafeExternalSorter) mergeSome(goal merge.Goal) error {
 	if len(s.runs) < 2 {
 		return errOverReservation
 	}
 	size := s.opts.segmentSize(s.mem.Share())
 	for room := s.room() - int64(merge.OutputSize(s.runs, s.rules.Fold, size)) - 2*pageSlack; ; room = room * 2 / 3 {
-		start, end := merge.Window(s.runs, room, excess)
+		start, end := merge.Window(s.runs, room, goal)
 		switch ok, err := s.openMerge(s.runs[start:end], size, s.crew.lanes[:1], true); {
 		case err != nil:
 			return err
@@ -229,10 +215,7 @@ func (s *UnsafeExternalSorter) mergeSome(excess int64) error {
 			}
 			s.unlocked(func() {})
 			return s.err
-		case end-start > 2:
-		case s.maxRuns > runsStep:
-			return s.shrinkRuns()
-		default:
+		case end-start == 2:
 			return errOverReservation
 		}
 	}

@@ -59,14 +59,13 @@ type UnsafeExternalSorter struct {
 
 	// lock is held by the caller or by a goroutine that spills, never by a job. It
 	// is a channel so that a wait can be cancelled. It guards the rest.
-	lock    chan struct{}
-	err     error
-	stats   Stats
-	filler  filler
-	runs    []run.Run // oldest first
-	maxRuns int       // how many are charged for
-	crew    crew
-	merge   *merging // the iterator's, unless it has been put off
+	lock   chan struct{}
+	err    error
+	stats  Stats
+	filler filler
+	runs   []run.Run // oldest first
+	crew   crew
+	merge  *merging // the iterator's, unless it has been put off
 }
 
 // NewUnsafeExternalSorter returns a sorter that is a consumer of the task. It
@@ -109,8 +108,7 @@ func NewUnsafeExternalSorter(ctx context.Context, task *memory.Task, opts Option
 
 // equip takes the fixed memory, which is reserved.
 func (s *UnsafeExternalSorter) equip() error {
-	s.maxRuns = runsStep
-	if err := s.mem.Acquire(s.ctx, runsStep*runMemory); err != nil {
+	if err := s.mem.Acquire(s.ctx, int64(s.opts.maxRuns())*runMemory); err != nil {
 		return err
 	}
 	p, err := s.mem.AllocatePage(s.ctx, s.opts.stageSize())

@@ -111,7 +111,10 @@ func (b *Batch) fold(r *record.Record) (s slot, done bool, err error) {
 	payload.Kill()
 	b.dead++
 	b.added--
-	r.Value = acc
+	if r.Value = acc; !b.fits(arena.Header + r.PayloadSize()) {
+		// The result may lie in Combine's own buffer, and making room may call it again.
+		r.Value = bytes.Clone(acc)
+	}
 	if len(acc) > smallValue {
 		// Moving a large value for each record would be quadratic. The next
 		// record starts a value of its own.

@@ -50,17 +50,23 @@ func BufferMemory(runs []run.Run) int {
 	return total
 }
 
+// A Goal bounds an extra pass.
+type Goal struct {
+	Runs   int   // the most runs to merge
+	Excess int64 // the bytes of buffers that are enough to do away with
+}
+
 // Window picks the runs of an extra pass, from two or more. They are neighbours,
-// which keeps the sort stable. Of the stretches that fit the memory, and are no
-// longer than it takes to do away with the excess bytes of buffers, it picks the
-// one that copies the least for each run that it saves. It picks at least two.
-func Window(runs []run.Run, memory, excess int64) (start, end int) {
+// which keeps the sort stable. Of the stretches that fit the memory and the goal,
+// it picks the one that copies the least for each run that it saves. It picks at
+// least two.
+func Window(runs []run.Run, memory int64, goal Goal) (start, end int) {
 	need := func(i int) int64 { return int64(runs[i].BufferSize()) + InputMemory }
 	var best float64
 	var needed, size int64
 	j := 0
 	for i := range len(runs) - 1 {
-		for ; j < len(runs) && (j < i+2 || needed+need(j) <= memory && needed-need(i) < excess); j++ {
+		for ; j < len(runs) && (j < i+2 || j < i+goal.Runs && needed+need(j) <= memory && needed-need(i) < goal.Excess); j++ {
 			needed, size = needed+need(j), size+runs[j].Size()
 		}
 		if cost := float64(size) / float64(j-i-1); end == 0 || cost < best {

@@ -82,7 +82,7 @@ func (s *Shuffle) OpenBlock(_ context.Context, id BlockID) (block Block, err err
 	}
 	status := s.tracker.Status(id.Map)
 	switch {
-	case status == nil || status.Attempt != id.Attempt || id.Shuffle != s.id:
+	case status == nil || status.Attempt != id.Attempt || id.Shuffle != s.id || s.manager.dir() == "":
 		return Block{}, ErrMissing
 	case s.spec.Strategy.hashed():
 		return s.openHashed(status, id.Partition)

@@ -106,6 +106,9 @@ func (w *Writer) Commit() (status *MapStatus, err error) {
 	if first := s.tracker.Status(w.opts.Map); first != nil {
 		return first, nil
 	}
+	if err := s.manager.makeDir(); err != nil {
+		return nil, err
+	}
 	status = &MapStatus{Map: w.opts.Map, Attempt: s.manager.serials.Add(1), partitions: w.spec.Partitions, slot: w.opts.Slot}
 	if w.spec.Strategy.hashed() {
 		return w.commitHashed(status)
@@ -142,7 +145,7 @@ func (w *Writer) commitIndexed(status *MapStatus) (_ *MapStatus, err error) {
 	if err := cmp.Or(s.usable(), w.ctx.Err()); err != nil {
 		return nil, err
 	}
-	err = withDirLock(s.manager.opts.Dir, func() (err error) {
+	err = withDirLock(s.manager.dir(), func() (err error) {
 		status, err = publish(names, files, status)
 		return err
 	})

@@ -22,7 +22,7 @@ func (s *Shuffle) hashPath(status *MapStatus, partition int) string {
 	if s.spec.Strategy == ConsolidatedHash {
 		name = fmt.Sprintf("%sshuffle_%d_%d_%d", consolidatedPrefix, s.id, status.slot, partition)
 	}
-	return filepath.Join(s.manager.opts.Dir, name)
+	return filepath.Join(s.manager.dir(), name)
 }
 
 // hashFiles appends each block to its own file, with one open at a time. There is

@@ -28,7 +28,7 @@ type outputFiles struct {
 }
 
 func (s *Shuffle) files(mapNumber int) outputFiles {
-	return outputFiles{filepath.Join(s.manager.opts.Dir, fmt.Sprintf("shuffle_%d_%d_0", s.id, mapNumber)), s.spec.Checksum}
+	return outputFiles{filepath.Join(s.manager.dir(), fmt.Sprintf("shuffle_%d_%d_0", s.id, mapNumber)), s.spec.Checksum}
 }
 
 func (f outputFiles) data() string      { return f.stem + dataSuffix }

@@ -20,7 +20,8 @@ import (
 // Options configure a [Manager]. The zero value works.
 type Options struct {
 	// Dir is an existing directory for map outputs, which stay there until their
-	// shuffle is removed. Empty means a temporary one, which Close removes.
+	// shuffle is removed. Empty means a temporary one, which the first Commit makes
+	// and Close removes.
 	Dir string
 	// Scratch is where writers and readers spill, unless they name another place.
 	// Nil means the system's temporary directory.
@@ -36,31 +37,55 @@ type Options struct {
 
 // A Manager keeps shuffles in one directory. Any goroutine may call it.
 type Manager struct {
-	opts      Options
-	temporary bool
-	cache     *indexCache  // nil if there is none
-	serials   atomic.Int64 // numbers shuffles and attempts
+	opts    Options
+	cache   *indexCache  // nil if there is none
+	serials atomic.Int64 // numbers shuffles and attempts
 
-	mu       sync.Mutex
-	shuffles map[int]*Shuffle // nil after Close
+	mu        sync.Mutex
+	shuffles  map[int]*Shuffle // nil after Close
+	temporary string           // the directory that a commit made, if Dir is empty
 }
 
 // NewManager returns a manager with no shuffles.
 func NewManager(ctx context.Context, opts Options) (*Manager, error) {
-	m := &Manager{opts: opts, temporary: opts.Dir == "", shuffles: map[int]*Shuffle{}}
+	m := &Manager{opts: opts, shuffles: map[int]*Shuffle{}}
 	var err error
 	if m.cache, err = newIndexCache(ctx, opts.CacheTask, opts.CacheSize); err != nil {
 		return nil, err
 	}
-	if m.temporary {
-		m.opts.Dir, err = os.MkdirTemp("", "tungsort-shuffle-")
-	} else {
+	if opts.Dir != "" {
 		_, err = os.Stat(opts.Dir + string(filepath.Separator) + ".")
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("shuffle directory: %w", err), m.cache.close())
 	}
 	return m, nil
+}
+
+// dir returns the directory, or "" if it is temporary and nothing has been committed.
+func (m *Manager) dir() string {
+	if m.opts.Dir != "" {
+		return m.opts.Dir
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.temporary
+}
+
+// makeDir makes the temporary directory, unless there is a directory already.
+func (m *Manager) makeDir() (err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case m.shuffles == nil:
+		return fmt.Errorf("shuffle manager: %w", memory.ErrClosed)
+	case m.opts.Dir != "" || m.temporary != "":
+		return nil
+	}
+	if m.temporary, err = os.MkdirTemp("", "tungsort-shuffle-"); err != nil {
+		return fmt.Errorf("shuffle directory: %w", diskError(err))
+	}
+	return nil
 }
 
 // Register adds a shuffle, and chooses its writer. The id names its files: a map
@@ -90,15 +115,15 @@ func (m *Manager) Register(id int, spec Spec) (*Shuffle, error) {
 // if the directory is temporary. It is safe to call twice.
 func (m *Manager) Close() error {
 	m.mu.Lock()
-	shuffles := slices.Collect(maps.Values(m.shuffles))
+	shuffles, temporary := slices.Collect(maps.Values(m.shuffles)), m.temporary
 	m.shuffles = nil
 	m.mu.Unlock()
 	for _, s := range shuffles {
 		s.end()
 	}
 	err := m.cache.close()
-	if m.temporary {
-		err = errors.Join(err, os.RemoveAll(m.opts.Dir))
+	if temporary != "" {
+		err = errors.Join(err, os.RemoveAll(temporary))
 	}
 	return err
 }
@@ -135,15 +160,19 @@ func (s *Shuffle) Remove() error {
 		defer m.mu.Unlock()
 		delete(m.shuffles, s.id)
 	}()
-	entries, err := os.ReadDir(m.opts.Dir)
+	dir := m.dir()
+	if dir == "" {
+		return nil
+	}
+	entries, err := os.ReadDir(dir)
 	var indexes, others []string
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case !strings.HasPrefix(strings.TrimPrefix(name, consolidatedPrefix), fmt.Sprintf("shuffle_%d_", s.id)):
 		case strings.HasSuffix(name, indexSuffix):
-			indexes = append(indexes, filepath.Join(m.opts.Dir, name))
+			indexes = append(indexes, filepath.Join(dir, name))
 		default:
-			others = append(others, filepath.Join(m.opts.Dir, name))
+			others = append(others, filepath.Join(dir, name))
 		}
 	}
 	return errors.Join(err, removeFiles(indexes...), removeFiles(others...))
@@ -168,6 +197,10 @@ func (s *Shuffle) usable() error {
 
 // removeOutput deletes the files that are an attempt's alone.
 func (s *Shuffle) removeOutput(status *MapStatus) (err error) {
+	dir := s.manager.dir()
+	if dir == "" {
+		return nil
+	}
 	switch s.spec.Strategy {
 	case ConsolidatedHash:
 		return nil
@@ -177,7 +210,7 @@ func (s *Shuffle) removeOutput(status *MapStatus) (err error) {
 		}
 		return err
 	}
-	return withDirLock(s.manager.opts.Dir, s.files(status.Map).remove)
+	return withDirLock(dir, s.files(status.Map).remove)
 }
 
 // removeFiles removes those of the files that exist, in order.

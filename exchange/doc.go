@@ -18,6 +18,7 @@
 // cancels its other tasks, and a panic in a caller's code is raised again on the
 // goroutine that started the stage, once they have all ended.
 //
+// Map outputs are kept in scratch space, so they do not outlive the process.
 // A map output that is missing or damaged is made again from its input, and the
 // reader that found it so carries on where it was.
 package exchange

@@ -135,7 +135,7 @@ func (e *Exchange) leave() {
 	e.users--
 }
 
-// Close removes the map outputs and gives back all memory. While Run is running, or
+// Close frees the map outputs and gives back all memory. While Run is running, or
 // rows that the exchange holds are open, it returns an error and changes nothing. It
 // is safe to call twice.
 func (e *Exchange) Close() (err error) {

@@ -69,7 +69,7 @@ func options(t *testing.T, limit int64) exchange.Options {
 		assert.NoError(t, err)
 		assert.Empty(t, files)
 	})
-	return exchange.Options{Manager: m, Dir: dir, Workers: 3}
+	return exchange.Options{Manager: m, TempDirs: []string{dir}, Workers: 3}
 }
 
 func open(t *testing.T, in exchange.Table, need partition.Distribution, opts exchange.Options) *exchange.Exchange {
@@ -112,12 +112,6 @@ func sameRows(a, b [][]entry) bool {
 	return slices.Equal(sorted(a), sorted(b))
 }
 
-func mapOutputs(t *testing.T, opts exchange.Options) []string {
-	paths, err := filepath.Glob(filepath.Join(opts.Dir, "*", "*.data"))
-	require.NoError(t, err)
-	return paths
-}
-
 func TestRangeExchangeAndSortGiveATotalOrder(t *testing.T) {
 	in := randomEntries(5, 15_000, 1<<30, 0)
 	in[1], in[3] = in[1][:500], nil
@@ -150,7 +144,7 @@ func TestRangeExchangeAndSortGiveATotalOrder(t *testing.T) {
 func TestOutputIsTheSameAtEveryBudgetCodecAndWorkerCount(t *testing.T) {
 	in := randomEntries(2, 1000, 500, 2000)
 	for _, need := range []partition.Distribution{clustered(5), clustered(300), ordered(4), {Partitions: 7}, {Kind: partition.AllTuples}} {
-		want := read(t, open(t, tableOf(in...), need, exchange.Options{Dir: t.TempDir()}))
+		want := read(t, open(t, tableOf(in...), need, exchange.Options{TempDirs: []string{t.TempDir()}}))
 		assert.True(t, sameRows(in, want))
 
 		small, compressed := options(t, 2<<20), options(t, 16<<20)
@@ -162,12 +156,12 @@ func TestOutputIsTheSameAtEveryBudgetCodecAndWorkerCount(t *testing.T) {
 }
 
 func TestHashIsSparksAndASatisfiedInputStays(t *testing.T) {
-	opts := options(t, 8<<20)
+	opts := watched(t, 8<<20)
 	first := open(t, tableOf(randomEntries(3, 500, 100, 0)...), clustered(0), opts)
 	in, opens := counted(first.Output())
 	second := open(t, in, partition.Distribution{Kind: partition.Clustered, Columns: []int{1, 0}}, opts)
 	assert.Zero(t, opens.Load())
-	assert.Len(t, mapOutputs(t, opts), 3)
+	assert.Len(t, mapOutputs(opts), 3)
 
 	hash, err := partition.NewSQLHash(16, in.Schema, 0)
 	require.NoError(t, err)
@@ -192,17 +186,17 @@ func TestRoundRobinRetryLosesNoRow(t *testing.T) {
 		rand.New(rand.NewPCG(seed.Add(1), 0)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 		return tableOf(rows).Open(ctx, task, 0)
 	}
-	opts := options(t, 8<<20)
+	opts := watched(t, 8<<20)
 	opts.Workers = 1
 	e := open(t, table, partition.Distribution{Partitions: 8}, opts)
 	want, got := read(t, e), make([][]entry, 8)
-	require.NoError(t, e.Run(t.Context(), func(_ context.Context, _ *memory.Task, p int, rows exchange.Rows) (err error) {
+	require.NoError(t, e.Run(t.Context(), func(_ context.Context, _ *memory.Task, p int, rows exchange.Rows) error {
 		if got[p] = drain(rows); p == 3 {
-			for _, path := range mapOutputs(t, opts) {
-				err = errors.Join(err, os.Remove(path))
+			for _, o := range mapOutputs(opts) {
+				o.remove()
 			}
 		}
-		return err
+		return nil
 	}))
 	assert.EqualValues(t, 6, seed.Load())
 	assert.True(t, same(want, got))
@@ -212,32 +206,26 @@ func TestRoundRobinRetryLosesNoRow(t *testing.T) {
 	}
 }
 
-func flip(path string) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	data[len(data)/2] ^= 1
-	return os.WriteFile(path, data, 0o600)
-}
-
 func TestLostOutputsAreMadeAgain(t *testing.T) {
 	for name, c := range map[string]struct {
-		lose    func(path string) error
-		remakes int64
+		lose       func(*mapOutput)
+		first, end int // of the outputs to lose
+		remakes    int64
 	}{
-		"removed":   {os.Remove, 1},
-		"flipped":   {flip, 1},
-		"cut":       {func(path string) error { return os.Truncate(path, 100) }, 1},
-		"directory": {func(path string) error { return os.RemoveAll(filepath.Dir(path)) }, 4},
+		"removed":    {(*mapOutput).remove, 2, 3, 1},
+		"flipped":    {(*mapOutput).flip, 2, 3, 1},
+		"cut":        {(*mapOutput).cut, 2, 3, 1},
+		"every file": {(*mapOutput).emptyFile, 0, 4, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in, opens := counted(tableOf(randomEntries(4, 1000, 1000, 0)...))
-			opts := options(t, 16<<20)
+			opts := watched(t, 16<<20)
 			e := open(t, in, ordered(8), opts)
 			want := read(t, e)
 			opens.Store(0)
-			require.NoError(t, c.lose(mapOutputs(t, opts)[2]))
+			for _, o := range mapOutputs(opts)[c.first:c.end] {
+				c.lose(o)
+			}
 			assert.True(t, same(want, read(t, e)))
 			assert.Equal(t, c.remakes, opens.Load())
 		})
@@ -245,13 +233,13 @@ func TestLostOutputsAreMadeAgain(t *testing.T) {
 }
 
 func TestRetriesEnd(t *testing.T) {
-	opts := options(t, 8<<20)
+	opts := watched(t, 8<<20)
 	e := open(t, tableOf(randomEntries(1, 100, 100, 0)...), clustered(4), opts)
 	for range 3 {
-		require.NoError(t, flip(mapOutputs(t, opts)[0]))
+		mapOutputs(opts)[0].flip()
 		read(t, e)
 	}
-	require.NoError(t, flip(mapOutputs(t, opts)[0]))
+	mapOutputs(opts)[0].flip()
 	_, err := tryRead(t.Context(), e)
 	assert.ErrorContains(t, err, "lost 4 times")
 }
@@ -341,7 +329,8 @@ func TestBadArguments(t *testing.T) {
 		"no column 5":       {in: in, need: partition.Distribution{Kind: partition.Clustered, Columns: []int{5}}},
 		"table's schema":    {in: wrong, need: clustered(2)},
 		"out of memory":     {in: in, need: clustered(2), opts: exchange.Options{MemoryLimit: 1000}},
-		"no-such-directory": {in: in, need: clustered(2), opts: exchange.Options{Dir: filepath.Join(t.TempDir(), "no-such-directory")}},
+		"no-such-directory": {in: in, need: clustered(2), opts: exchange.Options{TempDirs: []string{filepath.Join(t.TempDir(), "no-such-directory")}}},
+		"not both":          {in: in, opts: exchange.Options{TempDirs: []string{t.TempDir()}, Scratch: &watchedSpace{}}},
 	} {
 		_, err := exchange.New(t.Context(), c.in, c.need, c.opts)
 		assert.ErrorContains(t, err, want)

@@ -101,12 +101,12 @@ func TestJoinEqualsNestedLoop(t *testing.T) {
 
 func TestJoinLeavesAHashedSideWhereItIs(t *testing.T) {
 	left, right := randomEntries(2, 100, 30, 0), randomEntries(3, 100, 30, 0)
-	opts := options(t, 16<<20)
+	opts := watched(t, 16<<20)
 	hashed := open(t, tableOf(left...), clustered(5), opts).Output()
 	var tasks, results atomic.Int64
 	require.NoError(t, exchange.Join(t.Context(), hashed, swap(tableOf(right...)), exchange.On{Left: []int{0}, Right: []int{1}}, opts,
 		func(_ context.Context, _ *memory.Task, _ int, rows *exchange.Joined) error {
-			assert.Len(t, mapOutputs(t, opts), 2+3)
+			assert.Len(t, mapOutputs(opts), 2+3)
 			for tasks.Add(1); rows.Next(); {
 				results.Add(1)
 			}

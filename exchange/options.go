@@ -30,10 +30,10 @@ type Options struct {
 	// memory is short.
 	Workers int
 
-	// Dir is where a directory is made for the map outputs. Empty means os.TempDir.
-	// Close removes that directory, but a process that is killed leaves it behind.
-	Dir string
-	// Scratch is where tasks spill. Nil means Dir.
+	// TempDirs are where map outputs and spills go, in turn. None means os.TempDir.
+	// They go in scratch files, which do not outlive the process.
+	TempDirs []string
+	// Scratch replaces TempDirs, for a quota or for storage of the caller's own.
 	Scratch scratch.Space
 	// Codec compresses map outputs and spills.
 	Codec codec.Codec
@@ -49,6 +49,8 @@ func (o *Options) validate() error {
 	switch {
 	case o.Manager != nil && o.MemoryLimit != 0:
 		return errors.New("set MemoryLimit or Manager, not both")
+	case o.Scratch != nil && len(o.TempDirs) > 0:
+		return errors.New("set TempDirs or Scratch, not both")
 	case o.MemoryLimit < 0:
 		return fmt.Errorf("MemoryLimit is %d, and must not be negative", o.MemoryLimit)
 	case o.MaxRecordSize < 0 || o.MaxRecordSize > record.MaxSize:
@@ -70,10 +72,11 @@ func (o *Options) resolve() (ownsManager bool, err error) {
 	o.MaxRecordSize = cmp.Or(o.MaxRecordSize, defaultMaxRecordSize)
 	o.Partitions = cmp.Or(o.Partitions, defaultPartitions)
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
-	if o.Scratch == nil && o.Dir != "" {
-		if o.Scratch, err = scratch.New(scratch.Options{Dirs: []string{o.Dir}}); err != nil {
+	if o.Scratch == nil {
+		if o.Scratch, err = scratch.New(scratch.Options{Dirs: o.TempDirs}); err != nil {
 			return false, err
 		}
+		o.TempDirs = nil
 	}
 	if o.Manager != nil {
 		return false, nil

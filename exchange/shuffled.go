@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/shuffle"
@@ -14,8 +12,11 @@ import (
 const (
 	// mostRemakes ends the retries on a disk that damages whatever it is given.
 	mostRemakes = 3
-	// A map's status stays on the heap, with an entry for each block.
-	statusMemory, blockMemory = 192, 8
+	// A map's status and its place in the store stay on the heap, each with an entry
+	// for every block.
+	outputMemory, blockMemory = 192 + 96, 8 + 16
+	// layoutMemory is what a partition takes in a [shuffle.Layout].
+	layoutMemory = 12
 )
 
 // shuffled is rows in the map outputs of a shuffle.
@@ -23,10 +24,11 @@ type shuffled struct {
 	opts  *Options
 	route router
 
-	dir      string
-	manager  *shuffle.Manager
-	shuffle  *shuffle.Shuffle
-	statuses *memory.Consumer
+	store      store
+	manager    *shuffle.Manager
+	shuffle    *shuffle.Shuffle
+	statuses   *memory.Consumer
+	layoutSize int64 // what a map holds while it commits
 
 	repairing chan struct{} // a lock whose wait can be cancelled
 	remakes   []uint8       // by map; guarded by repairing
@@ -35,13 +37,13 @@ type shuffled struct {
 // write runs the map stage. What it leaves on the heap is charged to the task.
 func (s *shuffled) write(ctx context.Context, task *memory.Task, maps, partitions int) (err error) {
 	s.repairing, s.remakes = make(chan struct{}, 1), make([]uint8, maps)
+	s.layoutSize = layoutMemory * int64(partitions)
 	if s.statuses, err = task.NewConsumer(ctx, memory.ConsumerOptions{Name: "map statuses"}); err != nil {
 		return err
 	}
-	if s.dir, err = os.MkdirTemp(s.opts.Dir, "tungsort-exchange-"); err != nil {
-		return fmt.Errorf("exchange: %w", err)
-	}
-	if s.manager, err = shuffle.NewManager(ctx, shuffle.Options{Dir: s.dir, Scratch: s.opts.Scratch}); err != nil {
+	s.store.space, s.store.outputs = s.opts.Scratch, make([]*output, maps)
+	defer s.store.seal()
+	if s.manager, err = shuffle.NewManager(ctx, shuffle.Options{Scratch: s.opts.Scratch}); err != nil {
 		return err
 	}
 	s.shuffle, err = s.manager.Register(0, shuffle.Spec{
@@ -51,18 +53,23 @@ func (s *shuffled) write(ctx context.Context, task *memory.Task, maps, partition
 		return err
 	}
 	// The router, or the input behind it, may have a sorter.
-	reserve := s.opts.shuffleMemory() + s.opts.keyMemory() + s.opts.sorterOptions(nil).LeastMemory()
+	reserve := s.opts.shuffleMemory() + s.layoutSize + s.opts.keyMemory() + s.opts.sorterOptions(nil).LeastMemory()
 	return stage{"map", maps, reserve, func(ctx context.Context, task *memory.Task, m int) error {
 		rows, err := s.runMap(ctx, task, m)
 		if err != nil {
 			return err
 		}
-		return s.statuses.Acquire(ctx, statusMemory+blockMemory*min(rows, int64(partitions)))
+		return s.statuses.Acquire(ctx, outputMemory+blockMemory*min(rows, int64(partitions)))
 	}}.run(ctx, s.opts)
 }
 
 // runMap makes one map's output, and returns its number of rows.
 func (s *shuffled) runMap(ctx context.Context, task *memory.Task, m int) (rows int64, err error) {
+	layout, err := charge(ctx, task, "map layout", s.layoutSize)
+	if err != nil {
+		return 0, err
+	}
+	defer closeInto(&err, layout)
 	w, err := s.shuffle.NewWriter(ctx, task, shuffle.WriterOptions{Map: m, Workers: 1})
 	if err != nil {
 		return 0, err
@@ -71,7 +78,11 @@ func (s *shuffled) runMap(ctx context.Context, task *memory.Task, m int) (rows i
 	if err := s.route(ctx, task, m, w.WriteRow); err != nil {
 		return 0, err
 	}
-	_, err = w.Commit()
+	status, err := s.store.commit(m, w)
+	if err != nil {
+		return 0, err
+	}
+	_, err = s.shuffle.Tracker().Register(status)
 	return w.Stats().Records, err
 }
 
@@ -84,14 +95,11 @@ func (s *shuffled) repair(ctx context.Context, task *memory.Task, lost *shuffle.
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	// The directory may be what was lost.
-	if err := os.Mkdir(s.dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return errors.Join(lost, err)
-	}
 	tracker := s.shuffle.Tracker()
 	if err := tracker.Drop(lost.Map, lost.Attempt); err != nil {
 		return errors.Join(lost, err)
 	}
+	s.store.drop(lost.Map, lost.Attempt)
 	for _, m := range tracker.Missing() {
 		if s.remakes[m] == mostRemakes {
 			return fmt.Errorf("the output of map %d was lost %d times: %w", m, mostRemakes+1, lost)
@@ -108,9 +116,7 @@ func (s *shuffled) close() (err error) {
 	if s.manager != nil {
 		err = s.manager.Close()
 	}
-	if s.dir != "" {
-		err = errors.Join(err, os.RemoveAll(s.dir))
-	}
+	err = errors.Join(err, s.store.close())
 	if s.statuses != nil {
 		err = errors.Join(err, s.statuses.Close())
 	}
@@ -141,7 +147,7 @@ type partitionReader struct {
 // OpenBlock makes the reader its own [shuffle.BlockSource], to learn where it is.
 func (r *partitionReader) OpenBlock(ctx context.Context, id shuffle.BlockID) (shuffle.Block, error) {
 	r.from, r.started = id.Map, false
-	return r.shuffled.shuffle.OpenBlock(ctx, id)
+	return r.shuffled.store.OpenBlock(ctx, id)
 }
 
 // connect opens the blocks that are still to be read.

@@ -105,7 +105,7 @@ func (s *UnsafeExternalSorter) planOutput(start int64) error {
 		} else if wrote, failed := s.writeOldest(1); wrote {
 			err = failed
 		} else {
-			err = s.mergeSome(merge.Goal{Runs: len(s.runs), Excess: need - s.room()})
+			err = s.mergeSome(merge.Goal{Runs: len(s.runs), Excess: need + 2*pageSlack - s.mem.Available()})
 		}
 		if err != nil {
 			return err
@@ -204,7 +204,7 @@ func (s *UnsafeExternalSorter) mergeSome(goal merge.Goal) error {
 		return errOverReservation
 	}
 	size := s.opts.segmentSize(s.mem.Share())
-	for room := s.room() - int64(merge.OutputSize(s.runs, s.rules.Fold, size)) - 2*pageSlack; ; room = room * 2 / 3 {
+	for room := s.mem.Available() - int64(merge.OutputSize(s.runs, s.rules.Fold, size)) - 2*pageSlack; ; room = room * 2 / 3 {
 		start, end := merge.Window(s.runs, room, goal)
 		switch ok, err := s.openMerge(s.runs[start:end], size, s.crew.lanes[:1], true); {
 		case err != nil:

@@ -130,6 +130,20 @@ func (c *Consumer) Share() int64 {
 	return max(c.m.share()-(c.task.charged-c.charge()), c.reserved)
 }
 
+// Available returns the most that a Try method would grant just now.
+func (c *Consumer) Available() int64 {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	return c.available()
+}
+
+func (c *Consumer) available() int64 {
+	if c.usable(0) != nil {
+		return 0
+	}
+	return c.charge() - c.held + max(c.m.idle(nil), 0)
+}
+
 // Err returns the error or panic of a failed spill. From then on the consumer is
 // not asked to spill, and its requests fail with that error.
 func (c *Consumer) Err() error {

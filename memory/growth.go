@@ -48,10 +48,7 @@ func (g *Growth) Reset() {
 func (c *Consumer) takeUpTo(n int64) int64 {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
-	if c.usable(n) != nil {
-		return 0
-	}
-	n = min(n, c.charge()-c.held+max(c.m.idle(nil), 0))
+	n = min(n, c.available())
 	c.take(n)
 	return n
 }

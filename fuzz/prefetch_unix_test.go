@@ -15,17 +15,15 @@ import (
 // FuzzPrefetch holds the assembly to its twin, which does nothing: it must neither
 // write nor fault, even for lines that run into a guard page.
 func FuzzPrefetch(f *testing.F) {
-	f.Add([]byte{}, uint8(0))
-	f.Add([]byte{0, 1, 255}, uint8(200))
+	f.Add([]byte{}, int16(-1))
+	f.Add([]byte{0, 1, 255}, int16(5000))
 	memory := rig.Guarded(f, 1)
-	f.Fuzz(func(t *testing.T, fromEnd []byte, lines uint8) {
+	f.Fuzz(func(t *testing.T, fromEnd []byte, n int16) {
 		copy(memory[len(memory)-256:], fromEnd)
 		before := bytes.Clone(memory)
-		starts := make([]*byte, len(fromEnd))
-		for i, n := range fromEnd {
-			starts[i] = &memory[len(memory)-1-int(n)]
+		for _, back := range fromEnd {
+			prefetch.Range(&memory[len(memory)-1-int(back)], int(n))
 		}
-		prefetch.Records(starts, int(lines))
 		require.Equal(t, before, memory)
 	})
 }

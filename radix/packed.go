@@ -52,9 +52,5 @@ func scatterPacked(dst, src []uint64, next *[1 << packedBits]int, shift uint, ma
 		at := &next[(d^mask>>shift)&packedMask]
 		*at, start = start, start+*at
 	}
-	for _, w := range src {
-		at := &next[w>>shift&packedMask]
-		dst[*at] = w
-		*at++
-	}
+	scatterWords(dst, src, next, uint64(shift))
 }

@@ -63,7 +63,7 @@ func sortLarge(pairs, scratch []Pair) {
 }
 
 // sortInto sorts src, whose prefixes differ only in their low width bits, into
-// dst. Spare is as long as src, and dst is one of the two.
+// dst. Spare is as long as src, and dst may be either of the two.
 func sortInto(dst, src, spare []Pair, width int, table counters) {
 	if len(src) <= insertionMax {
 		insertionSort(dst, src)
@@ -116,22 +116,21 @@ func split(dst, src, spare []Pair, width int, table counters) {
 		next[d] = start
 		start += n
 	}
-	scatter(spare, src, &next, shift, mask)
+	scatterPairs(spare, src, &next, uint64(shift), mask)
 
+	// Buckets take turns at one stretch of spare space, so that it stays in the
+	// cache: the start of src, or if that is dst, the buckets that are done with.
+	inPlace := &dst[0] == &src[0]
 	start = 0
 	for _, end := range next[:mask+1] {
-		sortInto(dst[start:end], spare[start:end], src[start:end], int(shift), table)
+		work := src[:end-start]
+		if inPlace && len(work) <= start {
+			work = spare[:len(work)]
+		} else if inPlace {
+			work = src[start:end]
+		}
+		sortInto(dst[start:end], spare[start:end], work, int(shift), table)
 		start = end
-	}
-}
-
-//go:noinline
-func scatter(dst, src []Pair, next *[1 << splitBits]int, shift uint, mask uint64) {
-	shift, mask = shift&63, mask&(1<<splitBits-1)
-	for _, p := range src {
-		at := &next[p.Prefix>>shift&mask]
-		dst[*at] = p
-		*at++
 	}
 }
 

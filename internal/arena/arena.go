@@ -28,6 +28,7 @@ const (
 type Arena struct {
 	mem      *memory.Consumer
 	pages    memory.PageTable
+	views    [][]byte        // of the pages, for Gather
 	next     pointer.Address // of room[0]
 	room     []byte          // the unused end of the last page
 	pageSize int             // of the next page
@@ -82,6 +83,7 @@ func (a *Arena) Grow(size int) (bool, error) {
 		return false, err
 	}
 	a.room = p.Bytes()
+	a.views = append(a.views, a.room)
 	a.held += int64(len(a.room))
 	a.pageSize = min(2*a.pageSize, maxPage)
 	return true, nil
@@ -127,12 +129,13 @@ func (a *Arena) Compact(pairs []radix.Pair) {
 		pairs[i].Pointer = uint64(addr)
 	}
 	a.pages.Truncate(pages)
+	a.views = a.views[:pages]
 }
 
 // Free gives back every page.
 func (a *Arena) Free() {
 	a.pages.Truncate(0)
-	a.held, a.used, a.room = 0, 0, nil
+	a.held, a.used, a.room, a.views = 0, 0, nil, nil
 }
 
 // Slots returns the next capacity for a full array of pointers, or 0 if growing

@@ -108,10 +108,15 @@ func (m *Merger) start() error {
 
 func (m *Merger) fillMerged(out []byte, size, records int) (record.Segment, error) {
 	at, count := record.CountSize, 0
-	for ; count < records; count++ {
+	for at < size {
+		n, copied, tie := copyWinners(out[at:size], records-count, m.inputs, m.tree.Nodes, m.Order.Coded)
+		if at, count = at+n, count+copied; tie > 0 {
+			m.tree.Resume(tie)
+			continue
+		}
 		winner, rank := m.tree.Winner()
 		in := &m.inputs[winner]
-		if in.left == 0 {
+		if in.left == 0 || count == records {
 			break
 		}
 		head := in.head()
@@ -125,7 +130,7 @@ func (m *Merger) fillMerged(out []byte, size, records int) (record.Segment, erro
 		if err := m.advance(in, len(entry), entry); err != nil {
 			return nil, err
 		}
-		at = end
+		at, count = end, count+1
 	}
 	return record.Seal(out[:at], count), nil
 }

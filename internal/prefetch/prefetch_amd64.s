@@ -2,25 +2,14 @@
 
 #include "textflag.h"
 
-// func Records(starts []*byte, lines int)
-TEXT ·Records(SB), NOSPLIT, $0-32
-	MOVQ starts_base+0(FP), SI
-	MOVQ starts_len+8(FP), CX
-	MOVQ lines+24(FP), DX
-	JMP  more
-
-record:
-	MOVQ (SI), AX
-	ADDQ $8, SI
-	MOVQ DX, BX
+// func Range(p *byte, n int)
+TEXT ·Range(SB), NOSPLIT, $0-16
+	MOVQ p+0(FP), AX
+	MOVQ n+8(FP), CX
+	PREFETCHT0 (AX)
 
 line:
-	PREFETCHT0 (AX)
-	ADDQ $64, AX
-	DECQ BX
+	PREFETCHT0 (AX)(CX*1)
+	SUBQ $64, CX
 	JGT  line
-
-more:
-	DECQ CX
-	JGE  record
 	RET

@@ -2,9 +2,9 @@
 
 package prefetch
 
-// Records starts to load the given number of cache lines, at least one, from
-// each start. It changes nothing and never faults, wherever the lines lie. Every
-// processor of these architectures has the instruction.
+// Range starts to load the cache lines from p to n bytes after it. It changes
+// nothing and never faults, wherever they lie. Every processor of these
+// architectures has the instruction.
 //
 //go:noescape
-func Records(starts []*byte, lines int)
+func Range(p *byte, n int)

@@ -2,5 +2,5 @@
 
 package prefetch
 
-// Records is a hint, and doing nothing is a correct way to take it.
-func Records([]*byte, int) {}
+// Range is a hint, and doing nothing is a correct way to take it.
+func Range(*byte, int) {}

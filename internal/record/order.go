@@ -42,6 +42,30 @@ func (o *Order) Rank(prefix uint64, null bool) uint64 {
 	return math.MaxUint64
 }
 
+// RankPrefixes replaces the prefix that stands in each entry by its rank. The code
+// of a segment's first record is never read.
+func (o *Order) RankPrefixes(s Segment) {
+	if !o.Coded {
+		for at := CountSize; at < len(s) && (o.flip != 0 || o.Nulls != insorter.NoNulls); {
+			e := Entry(s[at:])
+			e.SetRank(o.Rank(e.Rank(), Payload(e[EntryHeader:]).Null()))
+			at += e.Size()
+		}
+		return
+	}
+	var prevPrefix uint64
+	for prev, at := CountSize, CountSize; at < len(s); {
+		e := Entry(s[at : at+EntryHeader+PayloadHeader])
+		prefix := e.Rank()
+		code, ok := o.QuickCode(prevPrefix, prefix, Payload(e[EntryHeader:]).KeyLen())
+		if !ok {
+			code = o.Code(Payload(s[prev+EntryHeader:]).Key(), Payload(s[at+EntryHeader:]).Key())
+		}
+		e.SetRank(code)
+		prevPrefix, prev, at = prefix, at, at+e.Size()
+	}
+}
+
 // Unpack takes an entry apart.
 func (o *Order) Unpack(e Entry) Record {
 	p := e.Payload()

@@ -98,7 +98,7 @@ func growArena(a *arena.Arena, need int, quota int64) (bool, int64, error) {
 
 func (b *sortedBatch) open() source {
 	size := b.arena.Used() / int64(max(b.pointers.Len(), 1))
-	return &sortedSource{arena: &b.arena, words: b.pointers.Sort(), lines: prefetch.Lines(int(size))}
+	return &sortedSource{arena: &b.arena, words: b.pointers.Sort(), span: prefetch.Span(int(size) - 1)}
 }
 
 func (b *sortedBatch) free() {
@@ -110,7 +110,7 @@ type sortedSource struct {
 	arena *arena.Arena
 	words []uint64
 	next  int
-	lines int // to prefetch for each record
+	span  int // to prefetch for each record
 }
 
 func (s *sortedSource) partition() int {
@@ -123,8 +123,8 @@ func (s *sortedSource) partition() int {
 func (s *sortedSource) emit(sink *Sink) error {
 	partition, i := s.partition(), s.next
 	for ; i < len(s.words) && pointer.Packed(s.words[i]).Partition() == partition; i++ {
-		if i%prefetch.Batch == 0 {
-			s.prefetch(i + prefetch.Batch)
+		if ahead := i + prefetch.Ahead; ahead < len(s.words) {
+			prefetch.Range(&s.arena.At(pointer.Packed(s.words[ahead]).Address())[0], s.span)
 		}
 		record := s.arena.Record(pointer.Packed(s.words[i]).Address())[arena.Header:]
 		if at := len(sink.buf); sink.encoder == nil && at+len(record) <= cap(sink.buf) {
@@ -136,13 +136,4 @@ func (s *sortedSource) emit(sink *Sink) error {
 	}
 	s.next = i
 	return nil
-}
-
-func (s *sortedSource) prefetch(from int) {
-	var starts [prefetch.Batch]*byte
-	words := s.words[min(from, len(s.words)):min(from+len(starts), len(s.words))]
-	for i, w := range words {
-		starts[i] = &s.arena.At(pointer.Packed(w).Address())[0]
-	}
-	prefetch.Records(starts[:len(words)], s.lines)
 }

@@ -7,8 +7,8 @@
 // An [UnsafeExternalSorter] copies records into a batch: pages, and an array of
 // (prefix, address) pairs. A full batch is radix sorted and becomes a run. Runs
 // stay in memory while there is room, and are written to scratch space once
-// there is not. With several workers the budget is split into as many batches,
-// so that one is sorted and written while the next one fills.
+// there is not. With several workers the budget is split into several batches,
+// so that some are sorted and written while the next one fills.
 //
 // The output is a merge of the runs, in memory or not, with ties going to the
 // earlier run. Runs that follow each other, as those of sorted input do, are

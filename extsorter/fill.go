@@ -87,7 +87,11 @@ func (s *UnsafeExternalSorter) startBatch() {
 		lanes, most = 1, maxLoneBatch
 	}
 	s.crew.size = int(lanes)
-	quota := min((room-(lanes-1)*laneMemory)/lanes, most)
+	quota := min(room, most)
+	if lanes > 1 {
+		// One batch more than lanes lets a worker go straight on to the next.
+		quota = min((room-(lanes-1)*laneMemory)/(lanes+1), most)
+	}
 	f.batch = batch.New(&s.rules, quota, f.recordSize, f.indexed)
 }
 
@@ -115,7 +119,7 @@ func (s *UnsafeExternalSorter) seal(write bool) *job {
 	return s.newJob(s.runs[len(s.runs)-1], true, write)
 }
 
-// finishBatch has the batch sorted and perhaps written, by a worker if one is free.
+// finishBatch has the batch sorted and perhaps written, by a worker if there is one.
 func (s *UnsafeExternalSorter) finishBatch(write bool) error {
 	if j := s.seal(write); j != nil {
 		return s.dispatch(j)
@@ -127,10 +131,9 @@ func (s *UnsafeExternalSorter) finishBatch(write bool) error {
 func (s *UnsafeExternalSorter) makeRoom() error {
 	f := &s.filler
 	f.spilling = true
-	if done, err := s.writeOldest(s.crew.size); done || err != nil {
-		return err
-	}
-	switch {
+	switch j := s.oldestInMemory(); {
+	case j != nil && len(s.crew.jobs) < s.crew.size:
+		return s.dispatch(j)
 	case len(s.crew.jobs) > 0:
 		return s.collect()
 	case f.batch.Len() > 0:

@@ -2,26 +2,30 @@ package extsorter
 
 import (
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/tungsort/tungsort/internal/panics"
 	"github.com/tungsort/tungsort/internal/run"
 )
 
-// A crew is the sorter's lanes, and the jobs that run in them. Lane 0 is always
-// equipped and belongs to whoever holds the lock; each other has a goroutine for
-// as long as it has a job.
+// A crew is the sorter's lanes, and the jobs that wait for them or run in them.
+// Lane 0 is always equipped and belongs to whoever holds the lock. Each other has a
+// goroutine for as long as there are jobs in the queue.
 type crew struct {
-	lanes []*run.Lane
-	size  int    // how many lanes the memory is divided for
-	jobs  []*job // started in the background, and not yet collected
-	done  chan *job
+	lanes   []*run.Lane
+	size    int    // how many lanes the memory is divided for
+	jobs    []*job // queued, and not yet collected
+	queue   chan *job
+	done    chan *job
+	busy    [maxLanes]atomic.Bool
+	workers sync.WaitGroup
 }
 
 // A job sorts a batch, writes it, or both. It touches nothing that the lock guards.
 type job struct {
 	before, after  run.Run
 	sort, write    bool
-	lane           *run.Lane
 	segment, count int // the bounds of a segment
 	check          func() error
 	err            error
@@ -29,12 +33,12 @@ type job struct {
 
 func (s *UnsafeExternalSorter) newJob(r run.Run, sort, write bool) *job {
 	return &job{
-		before: r, after: r, sort: sort, write: write, lane: s.lane(0), check: s.check,
+		before: r, after: r, sort: sort, write: write, check: s.check,
 		segment: s.opts.segmentSize(s.mem.Share()), count: s.opts.segmentRecords(),
 	}
 }
 
-func (j *job) do() error {
+func (j *job) do(lane *run.Lane) error {
 	if j.sort {
 		j.before.Batch.Sort()
 		j.after = run.InMemory(j.before.Batch, j.segment)
@@ -42,7 +46,7 @@ func (j *job) do() error {
 	if !j.write {
 		return nil
 	}
-	written, err := j.lane.Spill(j.after, j.segment, j.count, j.check)
+	written, err := lane.Spill(j.after, j.segment, j.count, j.check)
 	if err == nil {
 		j.after = written
 		j.before.Batch.Free()
@@ -57,49 +61,90 @@ func (s *UnsafeExternalSorter) lane(i int) *run.Lane {
 	return s.crew.lanes[i]
 }
 
-// dispatch starts a job in the background if a lane is free. If none is, the caller
-// would only wait for memory, so it does the job itself.
+// dispatch queues a job, and starts a worker for it if a lane is free. A sorter with
+// one lane does the job at once.
 func (s *UnsafeExternalSorter) dispatch(j *job) error {
 	c := &s.crew
-	for len(c.done) > 0 {
+	if c.size < 2 {
+		return s.perform(j)
+	}
+	if c.queue == nil {
+		c.queue, c.done = make(chan *job, 2*maxLanes), make(chan *job, 2*maxLanes)
+	}
+	for len(c.done) > 0 || len(c.jobs) >= 2*c.size {
 		if err := s.collect(); err != nil {
 			return err
 		}
 	}
+	c.jobs = append(c.jobs, j)
+	c.queue <- j
 	for i := 1; i < c.size; i++ {
-		lane := s.lane(i)
-		if slices.ContainsFunc(c.jobs, func(other *job) bool { return other.lane == lane }) {
-			continue
-		}
-		if ok, err := lane.Equip(); err != nil {
+		if lane, busy := s.lane(i), &c.busy[i]; !busy.Load() {
+			ok, err := lane.Equip()
+			if ok {
+				busy.Store(true)
+				c.workers.Go(func() { c.work(lane, busy) })
+			}
 			return err
-		} else if !ok {
-			break
 		}
-		if c.done == nil {
-			c.done = make(chan *job, maxLanes)
-		}
-		j.lane, j.err = lane, errPanicked // unless do returns
-		c.jobs = append(c.jobs, j)
-		go func() {
+	}
+	return nil
+}
+
+// work does jobs until the queue is empty. One that arrives just then is left for
+// the next worker, or for collect.
+func (c *crew) work(lane *run.Lane, busy *atomic.Bool) {
+	defer busy.Store(false)
+	for j := c.take(); j != nil; j = c.take() {
+		func() {
 			defer func() { c.done <- j }()
-			j.err = panics.Catch(j.do)
+			j.err = errPanicked // unless do returns
+			j.err = panics.Catch(func() error { return j.do(lane) })
 		}()
+	}
+}
+
+// take returns a job from the queue, or nil.
+func (c *crew) take() *job {
+	select {
+	case j := <-c.queue:
+		return j
+	default:
 		return nil
 	}
-	return s.perform(j)
+}
+
+func (c *crew) forget(j *job) {
+	c.jobs = slices.DeleteFunc(c.jobs, func(other *job) bool { return other == j })
+}
+
+// abandon drops the jobs in the queue, and waits for those that have started.
+func (c *crew) abandon() {
+	for j := c.take(); j != nil; j = c.take() {
+		c.forget(j)
+	}
+	for len(c.jobs) > 0 {
+		c.forget(<-c.done)
+	}
 }
 
 // perform does a job on this goroutine.
 func (s *UnsafeExternalSorter) perform(j *job) error {
-	j.err = j.do()
+	j.err = j.do(s.lane(0))
 	return s.record(j)
 }
 
-// collect waits for a job in the background to end.
+// collect sees one job through. Rather than wait for a worker, it does one itself.
 func (s *UnsafeExternalSorter) collect() error {
-	j := <-s.crew.done
-	s.crew.jobs = slices.DeleteFunc(s.crew.jobs, func(other *job) bool { return other == j })
+	c := &s.crew
+	if len(c.done) == 0 {
+		if j := c.take(); j != nil {
+			c.forget(j)
+			return s.perform(j)
+		}
+	}
+	j := <-c.done
+	c.forget(j)
 	return s.record(j)
 }
 
@@ -141,21 +186,10 @@ func (s *UnsafeExternalSorter) oldestInMemory() *job {
 	return nil
 }
 
-// writeOldest has up to n runs written, and reports whether there were any.
-func (s *UnsafeExternalSorter) writeOldest(n int) (some bool, err error) {
-	for ; n > 0 && err == nil; n-- {
-		j := s.oldestInMemory()
-		if j == nil {
-			break
-		}
-		some, err = true, s.dispatch(j)
-	}
-	return some, err
-}
-
-// stripLanes frees the memory of all lanes but the first, which must be idle, and
-// reports whether they had any.
+// stripLanes frees the memory of all lanes but the first, and reports whether they
+// had any. There must be no jobs.
 func (s *UnsafeExternalSorter) stripLanes() (some bool) {
+	s.crew.workers.Wait()
 	for _, lane := range s.crew.lanes[1:] {
 		some = lane.Strip() || some
 	}

@@ -118,7 +118,7 @@ func (o *Options) stageSize() int { return min(o.format().Buffer/4, 32<<10) }
 
 // segmentSize lets a merge in the given memory have some hundreds of inputs.
 func (o *Options) segmentSize(memory int64) int {
-	size := o.format().SegmentSize(powerOfTwo(memory/384, 16<<10, 256<<10))
+	size := o.format().SegmentSize(powerOfTwo(memory/512, 16<<10, 256<<10))
 	return min(size, max(cmp.Or(o.SegmentSize, size), record.SegmentOverhead))
 }
 

@@ -102,8 +102,8 @@ func (s *UnsafeExternalSorter) planOutput(start int64) error {
 		if !asked {
 			asked = true
 			err = s.reclaim(min(need, s.room()))
-		} else if wrote, failed := s.writeOldest(1); wrote {
-			err = failed
+		} else if j := s.oldestInMemory(); j != nil {
+			err = s.perform(j)
 		} else {
 			err = s.mergeSome(merge.Goal{Runs: len(s.runs), Excess: need + 2*pageSlack - s.mem.Available()})
 		}

@@ -224,9 +224,7 @@ func (s *UnsafeExternalSorter) fail(cause error) (err error) {
 
 // discard drops every record.
 func (s *UnsafeExternalSorter) discard() error {
-	for len(s.crew.jobs) > 0 {
-		_ = s.collect() // its records are not wanted
-	}
+	s.crew.abandon()
 	s.merge.close()
 	s.filler.free()
 	for i := range s.runs {

@@ -37,13 +37,10 @@ func ExampleUnsafeInMemorySorter() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	key := func(a pointer.Address) []byte {
-		record := pages.At(a)
-		return record[1:][:record[0]]
-	}
+	key := func(record []byte) []byte { return record[1:][:record[0]] }
 
 	words := []string{"watermelon", "fig", "watercress", "watermeal"}
-	s := insorter.NewUnsafeInMemorySorter(mem, key)
+	s := insorter.NewUnsafeInMemorySorter(mem, &pages, key)
 	defer s.Free()
 	if ok, err := s.Grow(len(words)); !ok {
 		log.Fatal("no room for the array: ", err)
@@ -56,7 +53,7 @@ func ExampleUnsafeInMemorySorter() {
 		addr += pointer.Address(1 + len(word))
 	}
 	for _, pair := range s.Sort(insorter.Order{By: insorter.ByKey}) {
-		fmt.Printf("%s\n", key(pointer.Address(pair.Pointer)))
+		fmt.Printf("%s\n", key(pages.At(pointer.Address(pair.Pointer))))
 	}
 	// Output:
 	// fig

@@ -38,7 +38,7 @@ func TestSparksSortOrders(t *testing.T) {
 			order.Nulls = insorter.NullsLast
 		}
 		input := strings.Split(row["input_prefixes"], ",")
-		s := insorter.NewUnsafeInMemorySorter(newConsumer(t, 1<<20), nil)
+		s := insorter.NewUnsafeInMemorySorter(newConsumer(t, 1<<20), nil, nil)
 		grow(t, s.Grow, len(input))
 		for i, cell := range input {
 			if cell == "null" {
@@ -76,8 +76,8 @@ func TestSparksSortOrders(t *testing.T) {
 	}
 }
 
-// Each look at a key reads at most a few words beyond those it skips for good, so
-// the number of looks bounds the bytes read.
+// A look at a key reads only bytes that no later look reads, and a few more, so the
+// number of looks bounds the work.
 func TestHurtfulKeysCostLittle(t *testing.T) {
 	const n, long = 2000, 4096
 	text := []byte(strings.Repeat("a", long+n))
@@ -85,13 +85,20 @@ func TestHurtfulKeysCostLittle(t *testing.T) {
 		key   func(i int) []byte
 		looks int
 	}{
-		"long shared prefix":      {func(i int) []byte { return append(text[:long:long], byte(i>>8), byte(i)) }, 12 * n},
-		"prefixes of one another": {func(i int) []byte { return text[:i] }, n * (n/2/7 + 2)},
+		"long shared prefix":      {func(i int) []byte { return append(text[:long:long], byte(i>>8), byte(i)) }, 3 * n},
+		"prefixes of one another": {func(i int) []byte { return text[:i] }, 22 * n},
 	} {
+		// A record is one byte, whose place in the page picks its key.
+		mem := newConsumer(t, 1<<20)
+		p, err := mem.AllocatePage(t.Context(), n)
+		require.NoError(t, err)
+		var pages memory.PageTable
+		_, err = pages.Add(p)
+		require.NoError(t, err)
 		looks := 0
-		s := insorter.NewUnsafeInMemorySorter(newConsumer(t, 1<<20), func(a pointer.Address) []byte {
+		s := insorter.NewUnsafeInMemorySorter(mem, &pages, func(record []byte) []byte {
 			looks++
-			return c.key(int(a))
+			return c.key(len(p.Bytes()) - len(record))
 		})
 		grow(t, s.Grow, n)
 		for i := range n {
@@ -103,6 +110,7 @@ func TestHurtfulKeysCostLittle(t *testing.T) {
 		}
 		require.LessOrEqual(t, looks, c.looks, name)
 		s.Free()
+		p.Free()
 	}
 }
 

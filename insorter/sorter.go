@@ -16,14 +16,16 @@ type UnsafeInMemorySorter struct {
 	array array
 	pairs []radix.Pair // in array.page; its capacity is the sorter's
 	nulls int
-	key   func(pointer.Address) []byte
+	pages *memory.PageTable
+	key   func(record []byte) []byte
 }
 
-// NewUnsafeInMemorySorter returns a sorter with no capacity. Sort calls key for
-// the key of a record whose prefix does not decide its place; key may be nil if
-// the order is ByPrefix.
-func NewUnsafeInMemorySorter(mem *memory.Consumer, key func(pointer.Address) []byte) *UnsafeInMemorySorter {
-	return &UnsafeInMemorySorter{array: array{mem: mem}, key: key}
+// NewUnsafeInMemorySorter returns a sorter with no capacity, for records in the
+// given pages. Where a prefix does not decide a record's place, Sort calls key with
+// the bytes from the record's address to the end of its page, to find its key.
+// Pages and key may be nil if the order is ByPrefix.
+func NewUnsafeInMemorySorter(mem *memory.Consumer, pages *memory.PageTable, key func(record []byte) []byte) *UnsafeInMemorySorter {
+	return &UnsafeInMemorySorter{array: array{mem: mem}, pages: pages, key: key}
 }
 
 // Len returns the number of records.
@@ -74,7 +76,7 @@ func (s *UnsafeInMemorySorter) Sort(o Order) []radix.Pair {
 		return s.pairs
 	}
 	radix.SortPairs(values, scratch, radix.Order{Signed: o.Signed, Descending: o.Descending})
-	t := ties{key: s.key, order: o, scratch: scratch}
+	t := ties{pages: s.pages, key: s.key, order: o, scratch: scratch}
 	switch o.By {
 	case ByKey:
 		eachTie(values, t.sortByKey)

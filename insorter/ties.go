@@ -2,18 +2,21 @@ package insorter
 
 import (
 	"github.com/tungsort/tungsort/internal/keys"
+	"github.com/tungsort/tungsort/internal/prefetch"
+	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/pointer"
 	"github.com/tungsort/tungsort/radix"
 )
 
 // ties orders records whose prefixes are equal.
 type ties struct {
-	key     func(pointer.Address) []byte
+	pages   *memory.PageTable
+	key     func(record []byte) []byte
 	order   Order
 	scratch []radix.Pair
 }
 
-func (t *ties) keyOf(p radix.Pair) []byte { return t.key(pointer.Address(p.Pointer)) }
+func (t *ties) keyOf(p radix.Pair) []byte { return t.key(t.pages.At(pointer.Address(p.Pointer))) }
 
 // eachTie calls f for each stretch of two or more pairs with the same prefix.
 func eachTie(pairs []radix.Pair, f func([]radix.Pair)) {
@@ -28,79 +31,85 @@ func eachTie(pairs []radix.Pair, f func([]radix.Pair)) {
 	}
 }
 
-// A word stands for the next wordBytes of a key, padded with zeros. Its low byte
-// tells "a" from "a\x00": it rises with the key's length, and is goesOn if the
-// key is longer than the word covers. It starts from 8 bytes before the word,
-// because the prefix says nothing of length.
+// A word places a key relative to a pivot, in an order that agrees with the keys':
+//
+//	13 bits   where it parts from the pivot: n for a lesser key that shares n bytes,
+//	          2*farthest-n for a greater one, and farthest if it does not part by then
+//	48 bits   its bytes from there on, padded with zeros
+//	 3 bits   how many bytes those are
+//
+// So one look at each key both skips what it shares and tells it from the others.
 const (
-	wordBytes = 7
-	goesOn    = 8 + wordBytes + 1
+	farthest   = 1<<12 - 1
+	wordBytes  = 6
+	placeShift = 51
 )
 
 // sortByKey sorts pairs whose keys have the same prefix.
 func (t *ties) sortByKey(pairs []radix.Pair) {
 	prefix := pairs[0].Prefix
-	t.sortFrom(pairs, 8)
+	t.sortFrom(pairs, 0) // a prefix does not say how much of it is padding
 	for i := range pairs {
 		pairs[i].Prefix = prefix
 	}
 }
 
-// sortFrom sorts pairs whose keys agree in their first depth bytes: it radix
-// sorts on the next word, and goes deeper where that ties too. It loops on the
-// largest tie and recurses on the others, so the stack is logarithmic.
+// sortFrom sorts pairs whose keys agree in their first depth bytes: it radix sorts
+// their words, and goes deeper where those tie too. It loops on the largest tie and
+// recurses on the others, so the stack is logarithmic, and no byte is read twice
+// but the pivot's.
 func (t *ties) sortFrom(pairs []radix.Pair, depth int) {
-	order := radix.Order{Descending: t.order.Descending}
 	for len(pairs) > 1 {
-		if t.loadWords(pairs, depth) {
-			if byte(pairs[0].Prefix) != goesOn {
-				return
-			}
-			depth += wordBytes
-			depth += t.shared(pairs, depth)
-			continue
-		}
-		radix.SortPairs(pairs, t.scratch, order)
-		depth += wordBytes
+		t.loadWords(pairs, depth)
+		radix.SortPairs(pairs, t.scratch, radix.Order{Descending: t.order.Descending})
 		var largest []radix.Pair
 		eachTie(pairs, func(tie []radix.Pair) {
-			if byte(tie[0].Prefix) != goesOn {
-				return
+			if tie[0].Prefix&7 < wordBytes {
+				return // the keys end here, and are equal
 			}
 			if len(tie) > len(largest) {
 				tie, largest = largest, tie
 			}
-			t.sortFrom(tie, depth)
+			if tie != nil {
+				t.sortFrom(tie, depth+covered(tie[0].Prefix))
+			}
 		})
-		pairs = largest
-	}
-}
-
-// loadWords sets each Prefix to its key's word at depth, and reports whether all
-// are the same.
-func (t *ties) loadWords(pairs []radix.Pair, depth int) (same bool) {
-	some, all := uint64(0), ^uint64(0)
-	for i := range pairs {
-		key := t.keyOf(pairs[i])
-		word := keys.Prefix(key[min(depth, len(key)):])&^0xff | uint64(min(len(key)-depth+8, goesOn))
-		pairs[i].Prefix = word
-		some, all = some|word, all&word
-	}
-	return some == all
-}
-
-// shared returns how many bytes after depth all the keys have in common. It looks
-// only a few times as far as it has come, so that a last key that differs early
-// wastes no more than a constant factor.
-func (t *ties) shared(pairs []radix.Pair, depth int) int {
-	common := t.keyOf(pairs[0])[depth:]
-	common = common[:min(len(common), 256+4*depth)]
-	for _, p := range pairs[1:] {
-		if common = common[:keys.Shared(common, t.keyOf(p)[depth:])]; len(common) == 0 {
-			break
+		if pairs = largest; pairs != nil {
+			depth += covered(pairs[0].Prefix)
 		}
 	}
-	return len(common)
+}
+
+// covered returns how many bytes keys with the same full word have in common.
+func covered(word uint64) int {
+	place := int(word >> placeShift)
+	return min(place, 2*farthest-place) + wordBytes
+}
+
+// loadWords sets each Prefix to the word of its key from depth on.
+func (t *ties) loadWords(pairs []radix.Pair, depth int) {
+	pivot := t.keyOf(pairs[len(pairs)/2])[depth:]
+	pivot = pivot[:min(len(pivot), farthest)]
+	span := prefetch.Span(depth + 48)
+	for i := range pairs {
+		if ahead := i + prefetch.Ahead; ahead < len(pairs) {
+			prefetch.Range(firstByte(t.pages.At(pointer.Address(pairs[ahead].Pointer))), span)
+		}
+		key := t.keyOf(pairs[i])[depth:]
+		n := keys.Shared(key, pivot)
+		rest := keys.Prefix(key[n:])>>16<<3 | uint64(min(len(key)-n, wordBytes))
+		place := uint64(n)
+		if n == len(pivot) {
+			if place = 2*farthest - place; n == len(key) {
+				place = farthest
+			}
+		} else {
+			// Lesser or greater is a coin toss, so take no branch on it.
+			greater := (uint64(pivot[n]) - rest>>43) >> 63
+			place += -greater & (2*farthest - 2*place)
+		}
+		pairs[i].Prefix = place<<placeShift | rest
+	}
 }
 
 // before reports whether the comparator puts key a strictly before key b.

@@ -101,6 +101,9 @@ func (a *Arena) Take(n int) (pointer.Address, []byte) {
 	return addr, b
 }
 
+// Pages returns the table that the addresses refer to.
+func (a *Arena) Pages() *memory.PageTable { return &a.pages }
+
 // At returns the bytes from a record's header to the end of its page.
 func (a *Arena) At(addr pointer.Address) []byte { return a.pages.At(addr) }
 

@@ -53,7 +53,7 @@ type Batch struct {
 func New(rules *Rules, quota, expect int64, indexed bool) *Batch {
 	b := &Batch{Rules: rules, quota: quota, expect: expect, shortKey: record.MaxSize}
 	b.arena = arena.New(rules.Mem, expect > 0)
-	b.sorter = insorter.NewUnsafeInMemorySorter(rules.Mem, b.key)
+	b.sorter = insorter.NewUnsafeInMemorySorter(rules.Mem, b.arena.Pages(), keyOf)
 	if indexed {
 		b.index = new(index)
 	}
@@ -76,9 +76,9 @@ func (b *Batch) payload(addr pointer.Address) record.Payload {
 	return b.arena.Record(addr)[arena.Header:]
 }
 
-func (b *Batch) key(addr pointer.Address) []byte {
-	return record.Payload(b.arena.At(addr)[arena.Header:]).Key()
-}
+func keyOf(stored []byte) []byte { return record.Payload(stored[arena.Header:]).Key() }
+
+func (b *Batch) key(addr pointer.Address) []byte { return keyOf(b.arena.At(addr)) }
 
 func (b *Batch) record(p radix.Pair) record.Record {
 	payload := b.payload(pointer.Address(p.Pointer))

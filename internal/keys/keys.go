@@ -29,21 +29,27 @@ func shortPrefix(key []byte) uint64 {
 
 // Shared returns how many leading bytes a and b have in common.
 func Shared(a, b []byte) int {
-	const block = 128
 	n := min(len(a), len(b))
-	a, b = a[:n], b[:n]
+	a, b = a[:n:n], b[:n:n]
+	if n < 8 {
+		return min(bits.LeadingZeros64(shortPrefix(a)^shortPrefix(b))/8, n)
+	}
 	i := 0
-	for i+8 <= n {
-		if x := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); x != 0 {
+	// In long keys, let the runtime's vector code pass over equal blocks.
+	for i+block <= n && string(a[i:i+block]) == string(b[i:i+block]) {
+		i += block
+	}
+	for ; i < n-8; i += 8 {
+		if x := differ(a, b, i); x != 0 {
 			return i + bits.TrailingZeros64(x)/8
 		}
-		// Keys that agree this far tend to go on: let the runtime's vector code look.
-		for i += 8; i%block == 0 && i+block <= n && string(a[i:i+block]) == string(b[i:i+block]); {
-			i += block
-		}
 	}
-	for i < n && a[i] == b[i] {
-		i++
-	}
-	return i
+	return n - 8 + bits.TrailingZeros64(differ(a, b, n-8))/8
+}
+
+const block = 256
+
+// differ returns the bits that differ in the 8 bytes at i.
+func differ(a, b []byte, i int) uint64 {
+	return binary.LittleEndian.Uint64(a[i:i+8:i+8]) ^ binary.LittleEndian.Uint64(b[i:i+8:i+8])
 }

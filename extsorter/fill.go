@@ -132,7 +132,7 @@ func (s *UnsafeExternalSorter) makeRoom() error {
 	f := &s.filler
 	f.spilling = true
 	switch j := s.oldestInMemory(); {
-	case j != nil && len(s.crew.jobs) < s.crew.size:
+	case j != nil && len(s.crew.jobs) <= s.crew.size:
 		return s.dispatch(j)
 	case len(s.crew.jobs) > 0:
 		return s.collect()

@@ -1,0 +1,59 @@
+//go:build unix
+
+package radix
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tungsort/tungsort/internal/rig"
+)
+
+// FuzzScatters holds the assembly to its twins, between guard pages.
+func FuzzScatters(f *testing.F) {
+	for seed, n := range []uint16{0, 1, 2, 63, 1000, 4095} {
+		f.Add(uint64(seed), n, uint8(seed*11), uint8(seed*2), seed%2 == 0)
+		f.Add(uint64(seed), n, uint8(54), uint8(splitBits), seed%2 == 1)
+	}
+	const most = 1 << 12
+	in, out := rig.Guarded(f, 16*most), rig.Guarded(f, 16*most)
+	f.Fuzz(func(t *testing.T, seed uint64, n uint16, shift, digit uint8, atEnd bool) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		pairs, words := make([]Pair, n%most), make([]uint64, n%most)
+		for i := range pairs {
+			words[i] = r.Uint64() >> r.UintN(uint(seed%64+1))
+			pairs[i] = Pair{words[i], r.Uint64()}
+		}
+		shift, mask := shift%64, uint64(1)<<(digit%(splitBits+1))-1
+
+		wantNext := [1 << splitBits]int(starts(words, shift, mask, 1<<splitBits))
+		next, wantPairs := wantNext, make([]Pair, len(pairs))
+		gotPairs := rig.Flush(out, wantPairs, atEnd)
+		scatterPairsGo(wantPairs, pairs, &wantNext, uint64(shift), mask)
+		scatterPairs(gotPairs, rig.Flush(in, pairs, atEnd), &next, uint64(shift), mask)
+		require.Equal(t, wantPairs, gotPairs)
+		require.Equal(t, wantNext, next)
+
+		wantWide := [1 << packedBits]int(starts(words, shift, packedMask, 1<<packedBits))
+		wide, wantWords := wantWide, make([]uint64, len(words))
+		gotWords := rig.Flush(out, wantWords, atEnd)
+		scatterWordsGo(wantWords, words, &wantWide, uint64(shift))
+		scatterWords(gotWords, rig.Flush(in, words, atEnd), &wide, uint64(shift))
+		require.Equal(t, wantWords, gotWords)
+		require.Equal(t, wantWide, wide)
+	})
+}
+
+// starts returns where each digit's bucket starts.
+func starts(words []uint64, shift uint8, mask uint64, digits int) []int {
+	at := make([]int, digits+1)
+	for _, w := range words {
+		at[w>>shift&mask+1]++
+	}
+	for d := range digits {
+		at[d+1] += at[d]
+	}
+	return at[:digits]
+}

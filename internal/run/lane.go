@@ -15,6 +15,8 @@ const (
 	moreFlag    = 1 << 31
 	// slack keeps a segment, with a frame header, inside a power of two.
 	slack = 128
+	// overshoot is how far a segment may reach into the next block.
+	overshoot = 4 << 10
 )
 
 // A Format is what all the lanes of a sorter have in common.
@@ -23,6 +25,10 @@ type Format struct {
 	// Buffer is the most that a lane writes at once.
 	Buffer int
 }
+
+// block is the unit of writing. The page cache keeps an aligned write in one piece,
+// which is cheaper to fill, read and free than many, and which the next file can reuse.
+func (f Format) block() int { return f.Buffer / 2 }
 
 // MaxSegment returns the most that one frame holds, before encoding.
 func (f Format) MaxSegment() int { return f.Buffer/2 - slack }
@@ -68,6 +74,9 @@ type Lane struct {
 func NewLane(f Format, mem *memory.Consumer, space scratch.Space) *Lane {
 	return &Lane{Format: f, mem: mem, space: space}
 }
+
+// end returns the offset of the next frame.
+func (l *Lane) end() int64 { return l.written + int64(len(l.buf)) }
 
 // Equipped reports whether the lane holds its memory.
 func (l *Lane) Equipped() bool { return l.page != nil }

@@ -82,10 +82,10 @@ func (r *Run) Ended(p Position) bool { return p.at >= r.End }
 
 // Consume notes that nothing before p will be read again.
 func (r *Run) Consume(p Position) error {
-	if r.File == nil || p.at-r.kept < discardStep {
-		return nil
+	if end := p.at &^ (discardStep - 1); r.File != nil && end > r.kept {
+		return r.discard(end)
 	}
-	return r.discard(p.at)
+	return nil
 }
 
 // Free gives back the run's memory or scratch space. It is safe to call twice.

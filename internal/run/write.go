@@ -68,6 +68,8 @@ func (w *Writer) room(size int) ([]byte, error) {
 	if l.enc != nil {
 		return l.side[:size], nil
 	}
+	// Ending just past a block leaves little to carry over to the next.
+	size = min(size, l.block()-int(l.end()%int64(l.block()))+overshoot)
 	if err := w.reserve(size); err != nil {
 		return nil, err
 	}
@@ -81,7 +83,7 @@ func (w *Writer) Add(segment record.Segment) error { return w.add(segment, nil) 
 // add appends a segment that may come in two parts.
 func (w *Writer) add(segment record.Segment, rest []byte) error {
 	l := w.lane
-	w.run.last = l.written + int64(len(l.buf))
+	w.run.last = l.end()
 	w.run.Records += int64(segment.Count())
 	w.run.Largest = max(w.run.Largest, int32(len(segment)+len(rest)))
 	for part := []byte(segment); len(part) > 0; {
@@ -109,7 +111,7 @@ func (w *Writer) addFrame(body []byte, more bool) error {
 		l.buf = append(l.buf, body...) // free if room put it there
 	}
 	putFrameHeader(l.buf[start:], l.written+int64(start), more)
-	return nil
+	return w.write(len(l.buf) - int(l.end()%int64(l.block())))
 }
 
 // reserve makes the buffer able to take a frame with a body of n bytes.
@@ -120,13 +122,16 @@ func (w *Writer) reserve(n int) error {
 	return w.flush()
 }
 
-func (w *Writer) flush() error {
-	l := w.lane
-	if len(l.buf) == 0 {
+func (w *Writer) flush() error { return w.write(len(w.lane.buf)) }
+
+// write moves the first n bytes of the buffer to the file, if n is positive.
+func (w *Writer) write(n int) error {
+	if n <= 0 {
 		return nil
 	}
-	n, err := l.file.Write(l.buf)
-	l.written, l.buf = l.written+int64(n), l.buf[:0]
+	l := w.lane
+	written, err := l.file.Write(l.buf[:n])
+	l.written, l.buf = l.written+int64(written), append(l.buf[:0], l.buf[n:]...)
 	if err != nil {
 		return fmt.Errorf("write a spill file: %w", err)
 	}

@@ -1,9 +1,6 @@
 package radix
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "math/bits"
 
 // A Pair is a sort key and a word that travels with it.
 type Pair struct {
@@ -14,6 +11,7 @@ type Pair struct {
 // BenchmarkSortPairs chose these.
 const (
 	insertionMax = 20      // pairs that an insertion sort takes alone
+	crowd        = 32      // pairs in a bucket that call for more than that; a power of two
 	smallLeafMax = 255     // pairs whose counters are cheap to keep on the stack
 	leafMax      = 1 << 14 // pairs that fit the L2 cache twice over
 	leafBits     = 14      // the widest digit of a leaf
@@ -138,11 +136,11 @@ func split(dst, src, spare []Pair, width int, table counters) {
 func leaf(dst, src, spare []Pair, width int, table counters) {
 	digit := min(bits.Len(uint(len(src)))+1, leafBits, width)
 	shift := uint(width-digit) & 63
-	crowded := table.scatter(spare, src, shift, digit)
+	counts := scatterLeaf(spare, src, table[:max(2<<digit, counterBlock)], uint64(shift), 1<<digit-1)
 	switch {
 	case shift == 0:
 		copy(dst, spare)
-	case !crowded:
+	case counts < crowd:
 		insertionSort(dst, spare)
 	default:
 		// Sort each crowded bucket on its own, and the stretches between them
@@ -166,55 +164,27 @@ func leaf(dst, src, spare []Pair, width int, table counters) {
 	}
 }
 
-// counters is a table of little-endian 16-bit counts, held as bytes so that
-// four can be summed at once.
-type counters []byte
-
-// scatter orders src into dst on a digit, and reports whether any bucket is too
-// large for an insertion sort.
-func (t counters) scatter(dst, src []Pair, shift uint, digit int) (crowded bool) {
-	const lanes, crowd = 0x0001_0001_0001_0001, 32
-	le := binary.LittleEndian
-	shift &= 63
-	mask := uint64(1)<<digit - 1
-	t = t[:max(2<<digit, 8)]
-	clear(t)
-	for i := range src {
-		d := src[i].Prefix >> shift & mask * 2
-		c := t[d : d+2 : d+2]
-		le.PutUint16(c, le.Uint16(c)+1)
-	}
-	var start, seen uint64
-	for i := 0; i+8 <= len(t); i += 8 {
-		c := t[i : i+8 : i+8]
-		four := le.Uint64(c)
-		sums := four * lanes
-		le.PutUint64(c, sums<<16+start*lanes)
-		start += sums >> 48
-		seen |= four
-	}
-	for _, p := range src {
-		d := p.Prefix >> shift & mask * 2
-		c := t[d : d+2 : d+2]
-		at := le.Uint16(c)
-		dst[at] = p
-		le.PutUint16(c, at+1)
-	}
-	return seen&^((crowd-1)*lanes) != 0
-}
-
-// insertionSort sorts src into dst, which may be src.
+// insertionSort sorts src into dst, which may be src. It carries the greatest pair
+// along without a branch, so a pair that is one place out costs no misprediction.
 func insertionSort(dst, src []Pair) {
-	dst = dst[:len(src)]
-	var greatest uint64
+	if len(src) == 0 {
+		return
+	}
+	greatest, last := src[0], uint64(0)
+	src = src[1:]
+	out := dst[:len(src)]
 	for i, p := range src {
-		if p.Prefix >= greatest {
-			dst[i], greatest = p, p.Prefix
+		if p.Prefix >= greatest.Prefix {
+			p, greatest = greatest, p
+		}
+		if p.Prefix >= last {
+			out[i], last = p, p.Prefix
 			continue
 		}
-		for ; i > 0 && dst[i-1].Prefix > p.Prefix; i-- {
-			dst[i] = dst[i-1]
+		for ; i > 0 && out[i-1].Prefix > p.Prefix; i-- {
+			out[i] = out[i-1]
 		}
-		dst[i] = p
+		out[i] = p
 	}
+	dst[len(src)] = greatest
 }

@@ -87,11 +87,12 @@ func BenchmarkSortPairs(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", name, n), func(b *testing.B) {
 				r := rand.New(rand.NewPCG(1, 2))
 				all := make([]radix.Pair, max(n, 500_000))
-				scratch := make([]radix.Pair, n)
+				scratch, shape := make([]radix.Pair, n), shapes[name]
+				clear(scratch) // so that its page faults are not timed
 				for b.Loop() {
 					b.StopTimer()
 					for i := range all {
-						all[i].Prefix = shapes[name](r, i)
+						all[i].Prefix = shape(r, i)
 					}
 					b.StartTimer()
 					for pairs := range slices.Chunk(all, n) {

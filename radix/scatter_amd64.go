@@ -12,3 +12,8 @@ func scatterPairs(dst, src []Pair, next *[1 << splitBits]int, shift, mask uint64
 
 //go:noescape
 func scatterWords(dst, src []uint64, next *[1 << packedBits]int, shift uint64)
+
+// scatterLeaf works in the cache, where it gains by summing eight counts at once.
+//
+//go:noescape
+func scatterLeaf(dst, src []Pair, t counters, shift, mask uint64) (counts uint16)

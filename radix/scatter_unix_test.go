@@ -57,3 +57,26 @@ func starts(words []uint64, shift uint8, mask uint64, digits int) []int {
 	}
 	return at[:digits]
 }
+
+// FuzzScatterLeaf does the same for the scatter that counts for itself.
+func FuzzScatterLeaf(f *testing.F) {
+	for seed, n := range []uint16{0, 1, 2, 63, 1000, leafMax} {
+		f.Add(uint64(seed), n, uint8(seed*11), uint8(seed*2), seed%2 == 0)
+		f.Add(uint64(seed*12), n, uint8(50), uint8(leafBits), seed%2 == 1)
+	}
+	in, out, room := rig.Guarded(f, 16*leafMax), rig.Guarded(f, 16*leafMax), rig.Guarded(f, 2<<leafBits)
+	f.Fuzz(func(t *testing.T, seed uint64, n uint16, shift, digit uint8, atEnd bool) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		pairs := make([]Pair, n%(leafMax+1))
+		for i := range pairs {
+			pairs[i] = Pair{r.Uint64() >> r.UintN(uint(seed%64+1)), r.Uint64()}
+		}
+		shift, digit = shift%64, digit%(leafBits+1)
+		table, want := make(counters, max(2<<digit, counterBlock)), make([]Pair, len(pairs))
+		got := rig.Flush(out, want, atEnd)
+		wantCounts := scatterLeafGo(want, pairs, table, uint64(shift), 1<<digit-1)
+		counts := scatterLeaf(got, rig.Flush(in, pairs, atEnd), rig.Flush(room, table, atEnd), uint64(shift), 1<<digit-1)
+		require.Equal(t, want, got)
+		require.Equal(t, wantCounts, counts)
+	})
+}

@@ -81,10 +81,10 @@ func (s *UnsafeExternalSorter) startBatch() {
 
 	room, laneMemory := s.room(), s.opts.format().LaneMemory()
 	lanes := min(max((room+laneMemory)/(minLaneBatch+laneMemory), 1), int64(s.opts.Workers))
-	most := int64(maxBatch) << min(len(s.runs)/32, 3)
-	if f.indexed || s.opts.Limit > 0 || lanes == 1 {
+	most := min(int64(firstBatch)<<min(len(s.runs)/8, 16), maxBatch)
+	if f.indexed || s.opts.Limit > 0 {
 		// One large batch has the best chance to fold or drop its way out of a spill.
-		lanes, most = 1, maxLoneBatch
+		lanes, most = 1, maxBatch
 	}
 	s.crew.size = int(lanes)
 	quota := min(room, most)

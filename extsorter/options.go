@@ -93,10 +93,11 @@ const (
 	maxLanes = 8
 	// minLaneBatch is the least batch that is worth a goroutine.
 	minLaneBatch = 2 << 20
-	// maxBatch keeps the sort of the last batch, which nothing overlaps, short.
-	maxBatch = 128 << 20
-	// maxLoneBatch bounds the time between two looks at the context.
-	maxLoneBatch = 1 << 30
+	// firstBatch fits the cache. Batches double from there after every eight, so
+	// runs are few, and the last sort, which nothing overlaps, is a small part.
+	firstBatch = 8 << 20
+	// maxBatch bounds the time between two looks at the context.
+	maxBatch = 1 << 30
 	// outputSize is what an iterator takes from the merge at once.
 	outputSize = 32<<10 - 128
 
@@ -116,9 +117,10 @@ func (o *Options) maxRuns() int { return powerOfTwo(int64(o.maxRecordSize()/8/ru
 
 func (o *Options) stageSize() int { return min(o.format().Buffer/4, 32<<10) }
 
-// segmentSize lets a merge in the given memory have some hundreds of inputs.
+// segmentSize lets a merge in the given memory have a thousand inputs, or half
+// as many and read ahead.
 func (o *Options) segmentSize(memory int64) int {
-	size := o.format().SegmentSize(powerOfTwo(memory/512, 16<<10, 256<<10))
+	size := o.format().SegmentSize(powerOfTwo(memory/1024, 16<<10, 256<<10))
 	return min(size, max(cmp.Or(o.SegmentSize, size), record.SegmentOverhead))
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tungsort/tungsort/internal/race"
+	checked "github.com/tungsort/tungsort/internal/rig"
 	"github.com/tungsort/tungsort/shuffle"
 )
 
@@ -23,7 +24,7 @@ func TestMillionPartitionsStayResident(t *testing.T) {
 		t.Skip("it needs /proc, mapped pages and a second or two")
 	}
 	if os.Getenv(child) == "" {
-		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+		cmd := exec.CommandContext(t.Context(), checked.Self(t), "-test.v", "-test.run=^"+t.Name()+"$")
 		cmd.Env = append(os.Environ(), child+"=1")
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", out)

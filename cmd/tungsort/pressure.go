@@ -112,7 +112,7 @@ func runPressure(cmd *cobra.Command, f *pressureFlags) (err error) {
 	results := make([]pressure.Result, len(cells))
 	for i, cell := range cells {
 		if results[i], err = runCellProcess(cmd.Context(), cell); err != nil {
-			return fmt.Errorf("%d sorters on %s: %w", cell.Sorters, size.Format(cell.Budget), err)
+			return fmt.Errorf("budget %s, sorters %d: %w", size.Format(cell.Budget), cell.Sorters, err)
 		}
 		if err := pressure.WriteRow(table, results[i]); err != nil {
 			return err
@@ -148,8 +148,10 @@ func runCellProcess(ctx context.Context, cell pressure.Cell) (result pressure.Re
 	child := exec.CommandContext(ctx, self, "pressure", "cell")
 	child.Stdin, child.Stderr = bytes.NewReader(request), &stderr
 	response, err := child.Output()
-	if err != nil {
-		return result, fmt.Errorf("%s (%w)", strings.TrimSpace(strings.TrimPrefix(stderr.String(), messagePrefix)), err)
+	if message := strings.TrimSpace(strings.TrimPrefix(stderr.String(), messagePrefix)); err != nil && message != "" {
+		return result, fmt.Errorf("%s (%w)", message, err)
+	} else if err != nil {
+		return result, err
 	}
 	err = json.Unmarshal(response, &result)
 	return result, err

@@ -11,11 +11,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/pressure"
+	"github.com/tungsort/tungsort/internal/rig"
 )
 
-func TestPressure(t *testing.T) {
+// letPressureStartCells makes the test binary, started again, act as the command.
+func letPressureStartCells(t *testing.T) {
+	rig.Self(t)
 	t.Setenv(asCommand, "1")
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
+}
+
+func TestPressure(t *testing.T) {
+	letPressureStartCells(t)
 	svg := filepath.Join(t.TempDir(), "plot.svg")
 	got := tungsort("", "pressure", "--size=3M", "--budgets=32M,1M,10K", "--sorters=1,2", "--keys=duplicates", "--json", "--svg", svg)
 	require.Zero(t, got.status, got.stderr)
@@ -42,8 +49,7 @@ func TestPressure(t *testing.T) {
 }
 
 func TestPressureErrorsNameTheCause(t *testing.T) {
-	t.Setenv(asCommand, "1")
-	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	letPressureStartCells(t)
 	for args, want := range map[string]string{
 		"--keys=zipf":                           `"zipf"`,
 		"--sorters=0":                           "sorters is 0",

@@ -125,6 +125,12 @@ func TestThousandsOfRunsShareOneFile(t *testing.T) {
 	require.Positive(t, space.Files()[0].Discarded, "merged runs are given back")
 }
 
+func TestPassesGrowWithTheLogarithmOfTheRuns(t *testing.T) {
+	stats := check(t, 4<<20, extsorter.Options{SpillAfter: 1}, drawn(20_000, numbers(1000)...))
+	require.Equal(t, 20_000, stats.Runs)
+	require.Equal(t, 3, stats.MergePasses, "64 runs are merged at a time")
+}
+
 func TestSegmentsOfOneRecord(t *testing.T) {
 	opts, recs := extsorter.Options{SegmentSize: 1, SpillAfter: 100}, drawn(2000, numbers(500)...)
 	check(t, 0, opts, recs)

@@ -190,7 +190,7 @@ func (s *UnsafeExternalSorter) boundRuns() error {
 		if _, err := s.link(); err != nil {
 			return err
 		}
-		if err := s.mergeSome(merge.Goal{Runs: len(s.runs) / 4, Excess: math.MaxInt64}); err != nil {
+		if err := s.mergeSome(merge.Goal{Runs: len(s.runs) / 4, Excess: math.MaxInt64, Growing: true}); err != nil {
 			return err
 		}
 	}

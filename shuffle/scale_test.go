@@ -66,6 +66,22 @@ func TestMillionPartitionsStayResident(t *testing.T) {
 	}
 }
 
+func TestCopiesGrowWithTheLogarithmOfTheSpills(t *testing.T) {
+	if race.Enabled || testing.Short() {
+		t.Skip("it spills 80,000 times")
+	}
+	spilledPerRow := func(count int) float64 {
+		r := newRig(t, mib)
+		r.task = plainTask(t, 4*mib)
+		s, rows := r.register(shuffle.Spec{Maps: 1, Partitions: 1, Strategy: shuffle.Serialized}), randomRows(1, count, 1, 0)
+		stats := r.write(s, shuffle.WriterOptions{}, rows, 1)
+		same(t, rows, r.read(s, shuffle.ReaderOptions{}))
+		return float64(stats.BytesSpilled) / float64(count)
+	}
+	copies := spilledPerRow(80_000) / spilledPerRow(400)
+	assert.Less(t, copies, 3.0, "128 runs are merged at a time")
+}
+
 func TestTheLastPackedPartitionAndOneMore(t *testing.T) {
 	if race.Enabled || testing.Short() {
 		t.Skip("each index has 128 MiB")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tungsort/tungsort/internal/record"
 	"github.com/tungsort/tungsort/internal/run"
+	"github.com/tungsort/tungsort/internal/stretch"
 )
 
 // InputMemory bounds what a merge keeps on the heap for each chain.
@@ -52,32 +53,26 @@ func BufferMemory(runs []run.Run) int {
 
 // A Goal bounds an extra pass.
 type Goal struct {
-	Runs   int   // the most runs to merge
-	Excess int64 // the bytes of buffers that are enough to do away with
+	Runs    int   // the most runs to merge
+	Excess  int64 // the bytes of buffers that are enough to do away with
+	Growing bool  // more runs will follow
 }
 
-// Window picks the runs of an extra pass, from two or more. They are neighbours,
-// which keeps the sort stable. Of the stretches that fit the memory and the goal,
-// it picks the one that copies the least for each run that it saves. It picks at
-// least two.
+// Window picks the runs of an extra pass, from two or more: neighbours that fit the
+// memory and the goal, and at least two.
 func Window(runs []run.Run, memory int64, goal Goal) (start, end int) {
 	need := func(i int) int64 { return int64(runs[i].BufferSize()) + InputMemory }
-	var best float64
-	var needed, size int64
-	j := 0
-	for i := range len(runs) - 1 {
-		for ; j < len(runs) && (j < i+2 || j < i+goal.Runs && needed+need(j) <= memory && needed-need(i) < goal.Excess); j++ {
-			needed, size = needed+need(j), size+runs[j].Size()
-		}
-		if cost := float64(size) / float64(j-i-1); end == 0 || cost < best {
-			start, end, best = i, j, cost
-		}
-		if j == len(runs) {
-			break // the rest are only shorter
-		}
-		needed, size = needed-need(i), size-runs[i].Size()
-	}
-	return start, end
+	return stretch.Runs{
+		Count: len(runs), Growing: goal.Growing,
+		Size: func(i int) int64 { return runs[i].Size() },
+		Reach: func(start int) int {
+			end, saved := start+2, need(start+1)
+			for end < min(len(runs), start+goal.Runs) && saved < goal.Excess && need(start)+saved+need(end) <= memory {
+				end, saved = end+1, saved+need(end)
+			}
+			return end
+		},
+	}.Choose()
 }
 
 // Link finds out whether b follows a. It reads into mem, which has room for a

@@ -103,7 +103,7 @@ func (s *Spool) startBatch(cramped bool) error {
 		if err := s.spillAll(); err != nil {
 			return err
 		}
-		if err := s.mergeSome(); err != nil {
+		if err := s.mergeSome(true); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tungsort/tungsort/internal/panics"
+	"github.com/tungsort/tungsort/internal/stretch"
 	"github.com/tungsort/tungsort/internal/tournament"
 )
 
@@ -102,7 +103,7 @@ func (s *Spool) planDrain(extra int64) error {
 		case s.oldestInMemory() != nil:
 			_, err = s.shrink()
 		case len(s.runs) > leastFanIn:
-			err = s.mergeSome()
+			err = s.mergeSome(false)
 		default:
 			return s.unlocked(func() error { return s.mem.Acquire(s.ctx, need) })
 		}
@@ -112,9 +113,9 @@ func (s *Spool) planDrain(extra int64) error {
 	}
 }
 
-// mergeSome makes one run of the neighbours that have the fewest bytes. All runs
-// must be written.
-func (s *Spool) mergeSome() error {
+// mergeSome makes one run of some neighbours. All runs must be written. Growing says
+// that more will follow.
+func (s *Spool) mergeSome(growing bool) error {
 	count := min(len(s.runs), maxRuns/4)
 	for !s.mem.TryAcquire(int64(count) * sourceMemory) {
 		if count /= 2; count < 2 {
@@ -123,22 +124,17 @@ func (s *Spool) mergeSome() error {
 	}
 	defer s.mem.Release(int64(count) * sourceMemory)
 
-	start, size, least := 0, int64(0), int64(math.MaxInt64)
-	for i, r := range s.runs {
-		size += r.size
-		if first := i + 1 - count; first >= 0 {
-			if size < least {
-				start, least = first, size
-			}
-			size -= s.runs[first].size
-		}
-	}
-	sources, err := s.open(s.runs[start : start+count])
+	start, end := stretch.Runs{
+		Count: len(s.runs), Growing: growing,
+		Size:  func(i int) int64 { return s.runs[i].size },
+		Reach: func(start int) int { return start + count },
+	}.Choose()
+	sources, err := s.open(s.runs[start:end])
 	if err != nil {
 		return err
 	}
 	merged := new(run)
-	s.runs = slices.Replace(s.runs, start, start+count, merged)
+	s.runs = slices.Replace(s.runs, start, end, merged)
 	err = s.lanes[0].write(merged, sources, s.check)
 	s.spilled.Add(merged.size)
 	return err

@@ -1,4 +1,4 @@
-// Package prefetch asks the processor for memory that is about to be read.
+// Package prefetch asks the processor for memory that is about to be used.
 package prefetch
 
 // Ahead is how many records before its use to ask for one. Asking for one each time

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/tungsort/tungsort/internal/arena"
+	"github.com/tungsort/tungsort/internal/prefetch"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/pointer"
 )
@@ -47,7 +48,10 @@ func (b *bucketBatch) add(st staged) staged {
 		size := int(binary.BigEndian.Uint32(records))
 		record, tail := records[arena.Header:][:size], b.tails[p]
 		if size <= int(-tail&mask) {
-			copy(b.arena.At(pointer.Address(tail)), record)
+			dst := b.arena.At(pointer.Address(tail))
+			copy(dst, record)
+			// Ask for the next record's place: the processor follows only a few streams.
+			prefetch.Range(&dst[size-1], prefetch.Span(size+64))
 			b.tails[p] = tail + uint64(size)
 		} else if !b.addAcross(p, record) {
 			return staged{records, st.partitions[i:]}

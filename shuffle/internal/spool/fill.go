@@ -8,7 +8,7 @@ import (
 	"github.com/tungsort/tungsort/memory"
 )
 
-// Take adds n bytes to a partition, for the caller to fill before its next call.
+// Take adds n > 0 bytes to a partition, for the caller to fill before its next call.
 // It returns nil if they do not fit the stage: use Add then.
 func (s *Spool) Take(partition, n int) []byte {
 	st := &s.stage

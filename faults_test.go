@@ -26,11 +26,13 @@ type scenario struct {
 	load   load
 	opts   tungsort.Options
 	passes int
+	// quickStep is the distance between the faults that a short or a race run tries.
+	quickStep int
 }
 
 var scenarios = []scenario{
-	{"passes", reservation, load{records: 40, valueSize: 40_000, keys: 9}, tungsort.Options{}, 3},
-	{"workers", 6 << 20, load{records: 150, valueSize: 60_000, keys: 9}, tungsort.Options{Workers: 2, Codec: codec.Snappy}, 1},
+	{"passes", reservation, load{records: 40, valueSize: 40_000, keys: 9}, tungsort.Options{}, 3, 19},
+	{"workers", 6 << 20, load{records: 150, valueSize: 60_000, keys: 9}, tungsort.Options{Workers: 2, Codec: codec.Snappy}, 1, 7},
 }
 
 // eachFault runs each scenario with a fault at call 0, then 1 and so on, until
@@ -38,8 +40,8 @@ var scenarios = []scenario{
 func eachFault(t *testing.T, want error, arm func(*testing.T, rig.Hook, context.CancelFunc) (onMap, onIO rig.Hook)) {
 	for _, sc := range scenarios {
 		step := 1
-		if race.Enabled && sc.name == "workers" {
-			step = 7
+		if race.Enabled || testing.Short() {
+			step = sc.quickStep
 		}
 		for n, struck := 0, true; struck; n += step {
 			require.True(t, t.Run(fmt.Sprint(sc.name, n), func(t *testing.T) {

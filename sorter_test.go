@@ -19,6 +19,9 @@ import (
 var codecs = []codec.Codec{codec.None, codec.LZ4, codec.Snappy, codec.Zstd}
 
 func TestTheLeastBudgetSortsAQuarterOfItself(t *testing.T) {
+	if testing.Short() {
+		t.Skip("merges large records in many passes")
+	}
 	for _, c := range codecs {
 		for _, unique := range []bool{false, true} {
 			opts := tungsort.Options{MemoryLimit: 1<<20 - 1, Codec: c, Unique: unique}

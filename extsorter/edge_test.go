@@ -126,6 +126,9 @@ func TestThousandsOfRunsShareOneFile(t *testing.T) {
 }
 
 func TestPassesGrowWithTheLogarithmOfTheRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("writes 20,000 runs")
+	}
 	stats := check(t, 4<<20, extsorter.Options{SpillAfter: 1}, drawn(20_000, numbers(1000)...))
 	require.Equal(t, 20_000, stats.Runs)
 	require.Equal(t, 3, stats.MergePasses, "64 runs are merged at a time")

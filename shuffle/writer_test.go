@@ -61,6 +61,9 @@ func TestSameRecordsAtEveryBudget(t *testing.T) {
 	want := byPartition(rows)
 	eachStrategy(t, indexed, func(t *testing.T, strategy shuffle.Strategy) {
 		for i, limit := range []int64{mib, 10 * mib, 64 * mib, 6 * mib} {
+			if testing.Short() && i%2 == 0 {
+				continue
+			}
 			r := newRig(t, 64*mib)
 			require.NoError(t, r.budget.SetLimit(t.Context(), limit))
 			s := r.register(shuffle.Spec{Maps: 1, Partitions: 300, Strategy: strategy, Codec: codecs[i], Checksum: shuffle.Checksum(i)})

@@ -39,6 +39,9 @@ func TestChoose(t *testing.T) {
 }
 
 func TestCopiesGrowWithTheLogarithmOfTheRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plans 240,000 runs")
+	}
 	const runs, listed = 20_000, 128
 	random := rand.New(rand.NewPCG(1, 2))
 	for name, size := range map[string]func(i int) int64{

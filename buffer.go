@@ -4,18 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
+	"github.com/tungsort/tungsort/extsorter"
 	"github.com/tungsort/tungsort/insorter"
-	"github.com/tungsort/tungsort/internal/engine"
-	"github.com/tungsort/tungsort/internal/engine/setup"
+	"github.com/tungsort/tungsort/internal/setup"
 )
 
 // A Buffer is a list of keys and values that spills to disk: a [Sorter] with no order. It
 // can be read any number of times. One goroutine at a time may call it, and each of its
 // iterators.
 type Buffer struct {
-	engine *engine.Engine
+	inner  *extsorter.UnsafeExternalSorter
 	length int64
 }
 
@@ -31,12 +30,12 @@ func NewBuffer(ctx context.Context, opts Options) (*Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Buffer{engine: e}, nil
+	return &Buffer{inner: e}, nil
 }
 
 // Add appends a record, as [Sorter.Add] does.
 func (b *Buffer) Add(key, value []byte) error {
-	err := b.engine.Primary().Add(key, value)
+	err := b.inner.Writer().Add(key, value)
 	if err == nil {
 		b.length++
 	}
@@ -53,25 +52,17 @@ func (b *Buffer) Read(start, end int64) (*Iterator, error) {
 	if start < 0 || end < start || end > b.length {
 		return nil, fmt.Errorf("buffer: the range is %d to %d, and must be within 0 to %d", start, end, b.length)
 	}
-	request := engine.Request{Skip: start, Count: end - start}
-	if start == end {
-		request.Skip = math.MaxInt64
-	}
-	it, err := b.engine.Read(request)
-	if err != nil {
-		return nil, err
-	}
-	return &Iterator{it}, nil
+	return newIterator(b.inner.IteratorBetween(start, end))
 }
 
 // Reset drops the records and closes the iterators. The buffer then takes records again.
 func (b *Buffer) Reset() error {
 	b.length = 0
-	return b.engine.Reset()
+	return b.inner.Reset()
 }
 
 // Stats is [Sorter.Stats].
-func (b *Buffer) Stats() Stats { return Stats(b.engine.Stats()) }
+func (b *Buffer) Stats() Stats { return b.inner.Stats() }
 
 // Close is [Sorter.Close].
-func (b *Buffer) Close() error { return b.engine.Close() }
+func (b *Buffer) Close() error { return b.inner.Close() }

@@ -7,10 +7,15 @@
 // strings, times and tuples. [Options] adds a comparator, a fold over equal keys,
 // a top N, compression, and a budget that many sorters share.
 //
+// To sort structs, derive their encoding with [EncodingOf], and range over [SortSeq].
+//
 // To use several goroutines, give each a [Writer], and call [Sorter.Finish] in
 // place of Sorted. Its [Result] splits into ranges that are read side by side.
 // [Result.WriteTo] saves it, and [Open] reads saved results as one. A [Buffer]
 // spills like a sorter, and keeps the order of arrival.
+//
+// Records that are in order already need no sorter: [Merge] reads several inputs as
+// one, and [Save] writes one as a saved result.
 //
 // # Promises
 //

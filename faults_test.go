@@ -28,14 +28,18 @@ type scenario struct {
 	passes int
 	// step is the distance between the faults that are tried.
 	step int
+	// uncached makes the runs long, and has them read ahead.
+	uncached bool
 }
 
 var narrow = tungsort.Options{MaxRecordSize: 1000}
 
 var scenarios = []scenario{
-	{"passes", narrow.LeastMemory(), load{records: testutil.InPages(testutil.InPages(1200)), valueSize: 900, keys: 9}, narrow, 2, 3},
-	{"wide", reservation, load{records: 8, valueSize: 60_000, keys: 3}, tungsort.Options{}, 1, 1},
-	{"workers", 6 << 20, load{records: 1200, valueSize: 6000, keys: 9}, tungsort.Options{Workers: 2, Codec: codec.Snappy}, 1, 7},
+	{"passes", narrow.LeastMemory(), load{records: testutil.InPages(testutil.InPages(1200)), valueSize: 900, keys: 9}, narrow, 2, 3, false},
+	{"wide", reservation, load{records: 8, valueSize: 60_000, keys: 3}, tungsort.Options{}, 1, 1, false},
+	{"workers", 6 << 20, load{records: 1200, valueSize: 6000, keys: 9}, tungsort.Options{Workers: 2, Codec: codec.Snappy}, 1, 7, false},
+	{"read ahead", 2 << 20, load{records: 4000, valueSize: 900, keys: 99}, tungsort.Options{Workers: 2}, 1, 11, true},
+	{"long runs", 10 << 20, load{records: 28_000, valueSize: 900, keys: 999}, tungsort.Options{Workers: 2}, 1, 131, true},
 }
 
 // eachFault runs each scenario with a fault at one call after another, until
@@ -53,7 +57,9 @@ func eachFault(t *testing.T, want error, arm func(*testing.T, testutil.Hook, con
 				defer cancel()
 				onMap, onIO := arm(t, fail, cancel)
 				opts := sc.opts
-				opts.Manager, opts.Scratch = testutil.Manager(t, sc.limit, onMap), testutil.NewSpace(t, onIO)
+				space := testutil.NewSpace(t, onIO)
+				space.Uncached = sc.uncached
+				opts.Manager, opts.Scratch = testutil.Manager(t, sc.limit, onMap), space
 				s, err := tungsort.New(ctx, opts)
 				if err != nil {
 					require.ErrorIs(t, err, want)

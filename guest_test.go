@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -128,11 +129,15 @@ func TestAStuckCallbackHoldsNobodyUp(t *testing.T) {
 				}
 			})
 			s, added := newSorter(t, opts), make(chan error)
-			l := load{records: 60_000, valueSize: 88, keys: 30_000}
+			l := load{records: 60_000, valueSize: 88, keys: 10_000} // so few that Add folds them
 			require.NoError(t, l.addRange(s, 0, 30_000))
 			armed.Store(true)
 			go func() { added <- l.addRange(s, 30_000, l.records) }()
-			<-stuck.reached
+			select {
+			case <-stuck.reached:
+			case err := <-added:
+				t.Fatalf("Add never called it, and returned %v", err)
+			}
 			assert.ErrorIs(t, squeeze(t, m), tungsort.ErrOutOfMemory, "it declines")
 			close(stuck.released)
 			require.NoError(t, errors.Join(<-added, squeeze(t, m)))
@@ -185,4 +190,32 @@ func TestADrainedSorterKeepsNothing(t *testing.T) {
 	require.Empty(t, m.Snapshot().Tasks)
 	require.Zero(t, m.Snapshot().Held)
 	require.NoError(t, errors.Join(s.Spill(), s.Close()))
+}
+
+// The first asker leaves while the merge that it is suspending is still at work on the runs.
+func TestRunsStayWhileAMergeIsBeingSuspended(t *testing.T) {
+	m, space, stuck := testutil.Manager(t, 16<<20, nil), testutil.NewSpace(t, nil), newStall()
+	var armed atomic.Bool
+	s := newSorter(t, tungsort.Options{Manager: m, Scratch: space, Workers: 4, Compare: func(a, b []byte) int {
+		if armed.Load() {
+			stuck.wait()
+		}
+		return bytes.Compare(a, b)
+	}})
+	l, read := load{records: 80_000, valueSize: 88}, make(chan error)
+	require.NoError(t, l.add(s))
+	it, err := s.Sorted()
+	require.NoError(t, err)
+	armed.Store(true)
+	go func() { read <- l.read(it, nil) }()
+	<-stuck.reached
+	rival := newConsumer(t, m.NewTask("rival"), nil)
+	for range 2 {
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		assert.Error(t, rival.Acquire(ctx, 8<<20))
+		cancel()
+	}
+	assert.Empty(t, space.Files())
+	close(stuck.released)
+	require.NoError(t, <-read)
 }

@@ -1,6 +1,7 @@
 package tungsort_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,6 +31,16 @@ func readAll(t *testing.T, patterns ...string) map[string]string {
 	return files
 }
 
+// needWholeRepository skips the test in a published module, whose zip leaves out the
+// modules nested in it. The manual quotes those and links to them.
+func needWholeRepository(t *testing.T) {
+	nested, err := filepath.Glob("*/go.mod")
+	require.NoError(t, err)
+	if len(nested) == 0 {
+		t.Skip("the manual refers to modules that only a clone has")
+	}
+}
+
 // isExcerpt reports whether the snippet's lines are all in the source, in order.
 func isExcerpt(snippet, source string) bool {
 	rest := strings.Split(source, "\n")
@@ -44,6 +55,7 @@ func isExcerpt(snippet, source string) bool {
 }
 
 func TestTheManualsGoIsFromExamplesThatRun(t *testing.T) {
+	needWholeRepository(t)
 	examples, snippets := readAll(t, "example*_test.go", "*/example*_test.go"), 0
 	for page := range readAll(t, "*.md", "*/*.md") {
 		for _, snippet := range golden.Snippets(t, page, "go") {
@@ -59,11 +71,35 @@ func TestTheManualsGoIsFromExamplesThatRun(t *testing.T) {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	needWholeRepository(t)
 	link := regexp.MustCompile(`\B\[[^]]+\]\(([^):#]+)[)#]`)
 	for page, text := range readAll(t, "*.md", "*/*.md") {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
 			_, err := os.Stat(filepath.Join(filepath.Dir(page), match[1]))
 			assert.NoError(t, err, page)
+		}
+	}
+}
+
+func TestTheTestsThatTheManualAndCINameExist(t *testing.T) {
+	var names []string
+	declaration := regexp.MustCompile(`(?m)^func ((?:Test|Fuzz)\w+)`)
+	require.NoError(t, filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, "_test.go") {
+			for _, match := range declaration.FindAllStringSubmatch(readAll(t, path)[path], -1) {
+				names = append(names, match[1])
+			}
+		}
+		return err
+	}))
+	for page, text := range readAll(t, "docs/failures.md", "docs/memory.md") {
+		for _, name := range regexp.MustCompile(`\b(Test|Fuzz)[A-Z]\w+`).FindAllString(text, -1) {
+			assert.True(t, slices.Contains(names, name), "%s names %s", page, name)
+		}
+	}
+	for path, text := range readAll(t, ".ci/slow-under-race") {
+		for _, part := range regexp.MustCompile(`(?m)^\w+`).FindAllString(text, -1) {
+			assert.True(t, slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, part) }), "%s names %s", path, part)
 		}
 	}
 }

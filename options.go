@@ -2,9 +2,9 @@ package tungsort
 
 import (
 	"github.com/tungsort/tungsort/codec"
+	"github.com/tungsort/tungsort/extsorter"
 	"github.com/tungsort/tungsort/insorter"
-	"github.com/tungsort/tungsort/internal/engine"
-	"github.com/tungsort/tungsort/internal/engine/setup"
+	"github.com/tungsort/tungsort/internal/setup"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/scratch"
 )
@@ -13,11 +13,14 @@ import (
 type Options struct {
 	// MemoryLimit is a budget of the sorter's own, in bytes. 0 means 64 MiB. The
 	// least is 1 MiB; a codec's state raises that, and New names the least that
-	// would do. Set at most one of MemoryLimit, Manager and Task.
+	// would do. Beside Manager it is a cap on the sorter's part of that budget,
+	// with the same least, and 0 means no cap.
 	MemoryLimit int64
 	// Manager is a shared budget, in which the sorter is a task of its own.
 	Manager *memory.Manager
-	// Task is a task of a shared budget, which the sorter joins.
+	// Task is a task of a shared budget, which the sorter joins. To wait for memory
+	// rather than be refused, get it from [memory.Manager.Admit]. With Task, set
+	// neither MemoryLimit nor Manager.
 	Task *memory.Task
 	// Name appears in the budget's snapshots, logs and errors.
 	Name string
@@ -75,9 +78,9 @@ func (o *Options) setup() setup.Options {
 	}
 	return setup.Options{
 		MemoryLimit: o.MemoryLimit, Manager: o.Manager, Task: o.Task, TempDirs: o.TempDirs,
-		Config: engine.Config{
+		Options: extsorter.Options{
 			Name: o.Name, Order: order, MaxRecordSize: o.MaxRecordSize, Scratch: o.Scratch, Codec: o.Codec, Workers: o.Workers,
-			Combine: o.Combine, Unique: o.Unique, Limit: o.Limit, Prefix: o.Prefix,
+			Combine: o.Combine, Unique: o.Unique, Limit: o.Limit, Prefix: o.Prefix, Compact: true,
 		},
 	}
 }

@@ -79,7 +79,7 @@ func (m *meeting) compare(a, b []byte) int {
 }
 
 func TestSixteenWorkersAreAllInUse(t *testing.T) {
-	l := load{records: 100_000, valueSize: 600}
+	l := load{records: 240_000, valueSize: 230} // enough ranges for the workers to meet many times over
 	for name, keyOf := range map[string]func(uint64) uint64{"distinct keys": nil, "half of all keys equal": func(id uint64) uint64 { return id % 2 * mix(id) }} {
 		l.keyOf = keyOf
 		m := new(meeting)

@@ -6,8 +6,7 @@ import (
 	"iter"
 
 	"github.com/tungsort/tungsort/extsorter"
-	"github.com/tungsort/tungsort/internal/engine"
-	"github.com/tungsort/tungsort/internal/engine/setup"
+	"github.com/tungsort/tungsort/internal/setup"
 )
 
 // Stats say how far a sorter is, and where its time and memory went.
@@ -23,8 +22,8 @@ type Records = extsorter.Records
 // An error sticks, and leaves only Close to call, unless the method's comment says
 // otherwise or the call was out of turn.
 type Sorter struct {
-	engine *engine.Engine
-	in     *engine.Producer
+	inner *extsorter.UnsafeExternalSorter
+	in    *extsorter.Writer
 }
 
 // New returns an empty sorter. It reserves opts.LeastMemory, and from then on can
@@ -35,7 +34,7 @@ func New(ctx context.Context, opts Options) (*Sorter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sorter{e, e.Primary()}, nil
+	return &Sorter{e, e.Writer()}, nil
 }
 
 // Add copies a record in. A key and value that are too large are refused with
@@ -44,21 +43,20 @@ func New(ctx context.Context, opts Options) (*Sorter, error) {
 // that two goroutines call it at once.
 func (s *Sorter) Add(key, value []byte) error { return s.in.Add(key, value) }
 
+// Wants reports whether a record with this key could be in the output. It is false only if
+// the Limit has ruled the key out, and then it is false for every later key in the order too.
+// So a scan can skip making a value, or skip a whole block by its first key.
+func (s *Sorter) Wants(key []byte) bool { return s.in.Wants(key) }
+
 // Sorted ends the input, and returns the records in order. It may be called once.
-func (s *Sorter) Sorted() (*Iterator, error) {
-	it, err := s.engine.Sorted()
-	if err != nil {
-		return nil, err
-	}
-	return &Iterator{it}, nil
-}
+func (s *Sorter) Sorted() (*Iterator, error) { return newIterator(s.inner.Sorted()) }
 
 // WriteSorted is Sorted for output that goes to a stream. It has the workers turn the
 // records into bytes, and writes those to w in order, in large blocks. Then it closes
 // the sorter. Format appends a record's bytes to dst, at most 16 more than the key and
 // the value have together, and runs on several goroutines at once.
 func (s *Sorter) WriteSorted(w io.Writer, format func(dst, key, value []byte) []byte) error {
-	return s.engine.Drain(engine.Drain{Format: format, To: w})
+	return s.inner.WriteSorted(w, format)
 }
 
 // NewWriter returns another way in, for another goroutine. Ties go to the records of
@@ -66,7 +64,7 @@ func (s *Sorter) WriteSorted(w io.Writer, format func(dst, key, value []byte) []
 // 21 KiB until it is closed. If the budget cannot cover that, the error is
 // [ErrOutOfMemory], and the sorter stays usable.
 func (s *Sorter) NewWriter() (*Writer, error) {
-	p, err := s.engine.NewProducer()
+	p, err := s.inner.NewWriter()
 	if err != nil {
 		return nil, err
 	}
@@ -76,32 +74,38 @@ func (s *Sorter) NewWriter() (*Writer, error) {
 // Finish ends the input, in place of Sorted, and returns an output that any goroutines
 // may read any part of. While a writer is open, it returns an error that does not stick.
 func (s *Sorter) Finish() (*Result, error) {
-	if err := s.engine.Finish(); err != nil {
+	r, err := s.inner.Finish()
+	if err != nil {
 		return nil, err
 	}
-	return &Result{s.engine}, nil
+	return &Result{r}, nil
 }
 
 // Spill writes every record that is in memory to disk. The sorter does so by itself
 // when it must. Spill may be called at any time, and leaves an iterator where it was.
-func (s *Sorter) Spill() error { return s.engine.Spill() }
+// An output that lies within the sorter's reservation stays in memory.
+func (s *Sorter) Spill() error { return s.inner.Spill() }
 
 // Stats returns the sorter's counts. Any goroutine may call it, after Close too.
-func (s *Sorter) Stats() Stats { return Stats(s.engine.Stats()) }
+func (s *Sorter) Stats() Stats { return s.inner.Stats() }
 
 // Close closes the iterators, none of which may be in use, and gives back all memory
-// and disk space. It is safe to call twice, and after any failure.
-func (s *Sorter) Close() error { return s.engine.Close() }
+// and disk space. It is safe to call twice, after any failure, and while another goroutine
+// is in Add: its next call then says that the sorter is closed.
+func (s *Sorter) Close() error { return s.inner.Close() }
 
 // A Writer adds records to a [Sorter]. One goroutine at a time may call it. It fills,
 // sorts and spills batches of its own, so a few long-lived writers are the fastest.
 // A failure in one writer reaches the others, and the sorter.
 type Writer struct {
-	in *engine.Producer
+	in *extsorter.Writer
 }
 
 // Add is [Sorter.Add].
 func (w *Writer) Add(key, value []byte) error { return w.in.Add(key, value) }
+
+// Wants is [Sorter.Wants].
+func (w *Writer) Wants(key []byte) bool { return w.in.Wants(key) }
 
 // Close hands the last records over to the sorter. It is safe to call twice.
 func (w *Writer) Close() error { return w.in.Close() }
@@ -109,7 +113,15 @@ func (w *Writer) Close() error { return w.in.Close() }
 // An Iterator reads a sorter's output, or a part of it. One goroutine at a time may
 // call it.
 type Iterator struct {
-	inner *engine.ChainedIterator
+	inner  *extsorter.ChainedIterator
+	closer io.Closer
+}
+
+func newIterator(it *extsorter.Iterator, err error) (*Iterator, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Iterator{it.ChainedIterator, it}, nil
 }
 
 // Next moves to the next record. It returns false after an error, and at the end,
@@ -141,4 +153,4 @@ func (it *Iterator) All() iter.Seq2[[]byte, []byte] {
 
 // Close gives the iterator's memory back. One from Sorted closes its sorter too. It
 // is safe to call twice.
-func (it *Iterator) Close() error { return it.inner.Close() }
+func (it *Iterator) Close() error { return it.closer.Close() }

@@ -66,7 +66,7 @@ func TestWorkersWithNoRoomToReadAhead(t *testing.T) {
 func TestBadOptionsAreNamed(t *testing.T) {
 	m := testutil.Manager(t, 1<<20, nil)
 	for want, opts := range map[string]tungsort.Options{
-		"at most one of":               {MemoryLimit: 1 << 20, Manager: m},
+		"at most one of":               {MemoryLimit: 1 << 20, Task: testutil.Manager(t, 1<<20, nil).NewTask("test")},
 		"one of MemoryLimit":           {Task: m.NewTask("test"), Manager: m},
 		"MemoryLimit is -1":            {MemoryLimit: -1},
 		"Workers is -1":                {Workers: -1},
@@ -116,7 +116,7 @@ func TestNoAllocationPerRecord(t *testing.T) {
 	for name, opts := range map[string]tungsort.Options{
 		"plain": {}, "lz4": {Codec: codec.LZ4}, "comparator": {Compare: bytes.Compare}, "combine": {Combine: last},
 	} {
-		opts.MemoryLimit, opts.Workers = 8<<20, 4 // each batch allocates a little, and more workers make more batches
+		opts.MemoryLimit = 8 << 20
 		l := load{records: 300_000, valueSize: 88}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
@@ -124,7 +124,7 @@ func TestNoAllocationPerRecord(t *testing.T) {
 		require.NoError(t, l.sort(s))
 		runtime.ReadMemStats(&after)
 		require.Positive(t, s.Stats().Runs)
-		require.Less(t, after.Mallocs-before.Mallocs, uint64(l.records/100), name)
+		require.Less(t, after.Mallocs-before.Mallocs, uint64(l.records/200), name)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"io"
 	"iter"
 
-	"github.com/tungsort/tungsort/internal/engine"
+	"github.com/tungsort/tungsort/extsorter"
 )
 
 // An Encoding turns a T into a key and a value, and back. Its functions run on
@@ -44,7 +44,7 @@ func NewTyped[T any](ctx context.Context, encoding Encoding[T], opts Options) (*
 	if err != nil {
 		return nil, err
 	}
-	return &TypedSorter[T]{s, TypedWriter[T]{in: s.in, encoding: encoding}}, nil
+	return &TypedSorter[T]{s, TypedWriter[T]{in: s.in, encoding: encoding, limited: opts.Limit > 0}}, nil
 }
 
 // Add encodes v and adds it, as [Sorter.Add] does.
@@ -65,7 +65,7 @@ func (s *TypedSorter[T]) NewWriter() (*TypedWriter[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &TypedWriter[T]{in: w.in, encoding: s.in.encoding}, nil
+	return &TypedWriter[T]{in: w.in, encoding: s.in.encoding, limited: s.in.limited}, nil
 }
 
 // Finish is [Sorter.Finish].
@@ -88,31 +88,35 @@ func (s *TypedSorter[T]) Close() error { return s.sorter.Close() }
 
 // A TypedWriter is a [Writer] of values of type T.
 type TypedWriter[T any] struct {
-	in       *engine.Producer
+	in       *extsorter.Writer
 	encoding Encoding[T]
-	keyRoom  int // how much of the producer's buffer is for the key
+	limited  bool
+	size     int // of the largest record so far
 }
 
-// Add encodes v and adds it, as [Sorter.Add] does.
+// Add encodes v and adds it, as [Sorter.Add] does. If the Limit has ruled its key out, its value
+// is not encoded.
 func (w *TypedWriter[T]) Add(v T) error {
-	buf, e := w.in.Buffer(), &w.encoding
-	split := min(w.keyRoom, cap(buf))
-	key, err := encode(buf[:0:split], v, e.Key, e.TryKey)
-	if err != nil {
-		return err
-	}
-	value, err := encode(buf[split:split], v, e.Value, e.TryValue)
-	if err != nil {
-		return err
-	}
-	if err := w.in.Add(key, value); err != nil || len(key) <= split && len(value) <= cap(buf)-split {
-		return err
-	}
-	// This record outgrew the buffer, which the budget pays for, and went by way of the heap.
-	w.keyRoom = max(w.keyRoom, len(key)+len(key)/4)
-	err = w.in.GrowBuffer(w.keyRoom + len(value))
-	w.keyRoom = max(min(w.keyRoom, cap(w.in.Buffer())-len(value)), len(key))
-	return err
+	return w.in.Build(w.size, func(buf []byte) error {
+		e := &w.encoding
+		key, err := encode(buf, v, e.Key, e.TryKey)
+		if err != nil {
+			return err
+		}
+		var value []byte
+		if !w.limited || w.in.Wants(key) {
+			// A record that outgrows the buffer goes by way of the heap, once.
+			used := min(len(key), cap(buf))
+			if value, err = encode(buf[used:used], v, e.Value, e.TryValue); err != nil {
+				return err
+			}
+		}
+		if err := w.in.Add(key, value); err != nil {
+			return err
+		}
+		w.size = max(w.size, len(key)+len(value))
+		return nil
+	})
 }
 
 func encode[T any](dst []byte, v T, plain func([]byte, T) []byte, try func([]byte, T) ([]byte, error)) ([]byte, error) {
@@ -151,7 +155,12 @@ func (r *TypedResult[T]) Split(n int) ([]Range, error) { return r.result.Split(n
 
 // Read is [Result.Read].
 func (r *TypedResult[T]) Read(keys Range) (*TypedIterator[T], error) {
-	records, err := r.result.Read(keys)
+	return r.ReadContext(context.Background(), keys)
+}
+
+// ReadContext is [Result.ReadContext].
+func (r *TypedResult[T]) ReadContext(ctx context.Context, keys Range) (*TypedIterator[T], error) {
+	records, err := r.result.ReadContext(ctx, keys)
 	if err != nil {
 		return nil, err
 	}

@@ -19,14 +19,14 @@ type Exchange struct {
 	opts    Options
 	in, out Table
 
-	ownsManager bool
-	task        *memory.Task     // of what outlasts a stage; nil if nothing moved
-	held        *memory.Consumer // a broadcast's rows, or range bounds
-	rangeKeys   *row.KeyEncoder
-	ranges      partition.Partitioner
-	shuffled    *shuffled
-	join        *joinPlan
-	openSource  func(ctx context.Context, task *memory.Task, partition int) (source, error)
+	lease      *memory.Lease    // nil if it is part of a join, whose plan has the lease
+	task       *memory.Task     // of what outlasts a stage
+	held       *memory.Consumer // a broadcast's rows, or range bounds
+	rangeKeys  *row.KeyEncoder
+	ranges     partition.Partitioner
+	shuffled   *shuffled
+	join       *joinPlan
+	openSource func(ctx context.Context, task *memory.Task, partition int) (source, error)
 
 	mu     sync.Mutex
 	users  int // stages that run, and rows that are open
@@ -42,9 +42,10 @@ func New(ctx context.Context, in Table, need partition.Distribution, opts Option
 		return nil, err
 	}
 	e := &Exchange{opts: opts, in: in, out: in}
-	if e.ownsManager, err = e.opts.resolve(); err != nil {
+	if e.lease, err = e.opts.resolve(); err != nil {
 		return nil, err
 	}
+	e.task = e.lease.Task
 	if in.Partitioning.Satisfies(need) {
 		return e, nil
 	}
@@ -101,7 +102,6 @@ func (e *Exchange) plan(ctx context.Context, need partition.Distribution) (err e
 
 // move checks the budget, and carries out the plan.
 func (e *Exchange) move(ctx context.Context) (err error) {
-	e.openTask()
 	s := e.shuffled
 	if s == nil {
 		b, err := e.collect(ctx)
@@ -117,12 +117,6 @@ func (e *Exchange) move(ctx context.Context) (err error) {
 		}
 	}
 	return e.write(ctx)
-}
-
-func (e *Exchange) openTask() {
-	if e.task = e.opts.Task; e.task == nil {
-		e.task = e.opts.Manager.NewTask("exchange")
-	}
 }
 
 // write runs the map stage, which learns how wide a row the readers must hold.
@@ -203,11 +197,8 @@ func (e *Exchange) Close() (err error) {
 	if e.join != nil {
 		err = errors.Join(err, e.join.Close())
 	}
-	if e.task != nil && e.opts.Task == nil {
-		err = errors.Join(err, e.task.Close())
-	}
-	if e.ownsManager {
-		err = errors.Join(err, e.opts.Manager.Close())
+	if e.lease != nil {
+		err = errors.Join(err, e.lease.Close())
 	}
 	return err
 }

@@ -20,11 +20,11 @@ import (
 // drops the rows with a null key, and those of a partition in which the other side has
 // no key. If the other side has no key at all, it does not read this one.
 type joinPlan struct {
-	opts        Options
-	ownsManager bool
-	on          On
-	sides       [2]*joinSide // left and right
-	schema      *row.Schema  // of the output, if that is a table
+	opts   Options
+	lease  *memory.Lease
+	on     On
+	sides  [2]*joinSide // left and right
+	schema *row.Schema  // of the output, if that is a table
 }
 
 // A joinSide is one input, and the exchange that moves it if it has to move.
@@ -64,9 +64,12 @@ func newJoinPlan(left, right Table, on On, opts Options) (_ *joinPlan, err error
 		opts.Partitions = keptPartitions(left.Partitioning, right.Partitioning, &on)
 	}
 	plan := &joinPlan{opts: opts, on: on, sides: [2]*joinSide{l, r}}
-	plan.ownsManager, err = plan.opts.resolve()
-	l.Exchange, r.Exchange = &Exchange{opts: plan.opts, in: left, out: left}, &Exchange{opts: plan.opts, in: right, out: right}
-	return plan, err
+	if plan.lease, err = plan.opts.resolve(); err != nil {
+		return nil, err
+	}
+	l.Exchange = &Exchange{opts: plan.opts, task: plan.lease.Task, in: left, out: left}
+	r.Exchange = &Exchange{opts: plan.opts, task: plan.lease.Task, in: right, out: right}
+	return plan, nil
 }
 
 func keyEncoder(schema *row.Schema, columns []int) (*row.KeyEncoder, error) {
@@ -195,7 +198,6 @@ func (s *joinSide) move(ctx context.Context) (err error) {
 	if !s.moves() || !s.preserved && (s.keyless || s.other.keyless) {
 		return nil
 	}
-	s.openTask()
 	if s.held, err = charge(ctx, s.task, "partitions with keys", s.keyedMemory()); err != nil {
 		return err
 	}
@@ -240,9 +242,5 @@ func (s *joinSide) route(ctx context.Context, task *memory.Task, input int, hash
 
 // Close frees the map outputs, and any budget that the plan made.
 func (j *joinPlan) Close() error {
-	err := errors.Join(j.sides[0].Close(), j.sides[1].Close())
-	if j.ownsManager {
-		err = errors.Join(err, j.opts.Manager.Close())
-	}
-	return err
+	return errors.Join(j.sides[0].Close(), j.sides[1].Close(), j.lease.Close())
 }

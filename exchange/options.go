@@ -8,7 +8,7 @@ import (
 
 	"github.com/tungsort/tungsort"
 	"github.com/tungsort/tungsort/codec"
-	"github.com/tungsort/tungsort/internal/engine/record"
+	"github.com/tungsort/tungsort/extsorter"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/row"
 	"github.com/tungsort/tungsort/scratch"
@@ -17,8 +17,10 @@ import (
 // Options configure an exchange or a join. The zero value works.
 type Options struct {
 	// MemoryLimit is a budget for all tasks together, in bytes. 0 means 64 MiB.
+	// Beside Manager it is a cap, and 0 means none. Under a cap all the work is one task
+	// of the manager's, as with Task.
 	MemoryLimit int64
-	// Manager is a shared budget, in place of MemoryLimit.
+	// Manager is a shared budget.
 	Manager *memory.Manager
 	// Task is a task of a shared budget, in place of either. All the work is charged to
 	// it, so it takes one share however many workers there are.
@@ -43,23 +45,14 @@ type Options struct {
 	Codec codec.Codec
 }
 
-const (
-	defaultMemoryLimit = 64 << 20
-	defaultPartitions  = 16
-)
+const defaultPartitions = 16
 
 func (o *Options) validate() error {
 	switch {
-	case o.Manager != nil && o.MemoryLimit != 0:
-		return errors.New("set MemoryLimit or Manager, not both")
-	case o.Task != nil && (o.Manager != nil || o.MemoryLimit != 0):
-		return errors.New("set Task, or else MemoryLimit or Manager, not both")
 	case o.Scratch != nil && len(o.TempDirs) > 0:
 		return errors.New("set TempDirs or Scratch, not both")
-	case o.MemoryLimit < 0:
-		return fmt.Errorf("MemoryLimit is %d, and must not be negative", o.MemoryLimit)
-	case o.MaxRecordSize < 0 || o.MaxRecordSize > record.MaxSize:
-		return fmt.Errorf("MaxRecordSize is %d, and must be from 0 to %d", o.MaxRecordSize, record.MaxSize)
+	case o.MaxRecordSize < 0 || o.MaxRecordSize > extsorter.MaxRecordSize:
+		return fmt.Errorf("MaxRecordSize is %d, and must be from 0 to %d", o.MaxRecordSize, extsorter.MaxRecordSize)
 	case o.Partitions < 0:
 		return fmt.Errorf("the number of Partitions is %d, and must not be negative", o.Partitions)
 	case o.Workers < 0:
@@ -69,25 +62,31 @@ func (o *Options) validate() error {
 	return err
 }
 
-// resolve fills in the defaults, and reports whether it had to make the manager.
-func (o *Options) resolve() (ownsManager bool, err error) {
+// resolve fills in the defaults. It leaves Task set if all the work is to be charged to one
+// task, and otherwise Manager. The lease's task is for what outlasts a stage.
+func (o *Options) resolve() (lease *memory.Lease, err error) {
 	if err := o.validate(); err != nil {
-		return false, fmt.Errorf("exchange options: %w", err)
+		return nil, fmt.Errorf("exchange options: %w", err)
 	}
 	o.Partitions = cmp.Or(o.Partitions, defaultPartitions)
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 	if o.Scratch == nil {
 		if o.Scratch, err = scratch.New(scratch.Options{Dirs: o.TempDirs}); err != nil {
-			return false, err
+			return nil, err
 		}
 		o.TempDirs = nil
 	}
-	if o.Manager != nil || o.Task != nil {
-		return false, nil
+	lease, err = memory.NewLease(memory.LeaseOptions{MemoryLimit: o.MemoryLimit, Manager: o.Manager, Task: o.Task, Name: "exchange"})
+	if err != nil {
+		return nil, fmt.Errorf("exchange options: %w", err)
 	}
-	o.Manager, err = memory.NewManager(memory.Options{Limit: cmp.Or(o.MemoryLimit, defaultMemoryLimit)})
+	if capped := o.Manager != nil && o.MemoryLimit > 0; capped || o.Task != nil {
+		o.Manager, o.Task = nil, lease.Task
+	} else {
+		o.Manager = lease.Manager
+	}
 	o.MemoryLimit = 0
-	return true, err
+	return lease, nil
 }
 
 func (o *Options) checkSize(r row.Row) error {

@@ -12,14 +12,9 @@ import (
 	"github.com/tungsort/tungsort/memory"
 )
 
-const (
-	// extraWorker names the reservation of a task that runs beside another of its
-	// stage. Stages that share a budget find each other's in its snapshot.
-	extraWorker = "exchange: extra worker"
-	// patience is how long a task waits for other stages' extra workers. It is finite
-	// because their callers' code may in turn be waiting for this stage.
-	patience = 30 * time.Second
-)
+// patience is how long a task waits for other stages' extra workers. It is finite
+// because their callers' code may in turn be waiting for this stage.
+const patience = 30 * time.Second
 
 var errExited = errors.New("exchange: a task's goroutine exited")
 
@@ -30,7 +25,8 @@ var errExited = errors.New("exchange: a task's goroutine exited")
 //     only if that leaves ample room.
 //   - A task that runs short all the same is tried again alone. That is safe until it
 //     calls the caller's result function, since an input may be read twice.
-//   - A task that is short even alone waits while other stages have extra workers.
+//   - A task that is short even alone waits while other stages have extra workers. Those are
+//     admitted tasks of the budget, so it waits for them in the budget's queue.
 type stage struct {
 	name       string
 	partitions int
@@ -127,47 +123,48 @@ func (r *scheduler) runTogether(workers int) (short []int) {
 }
 
 // hasRoom applies the rule of [stage.workers] to the budget as it is now, so that a
-// stage gives way to those that start after it.
+// stage gives way to those that start after it, and to any that wait in the queue.
 func (r *scheduler) hasRoom(running int) bool {
 	if running == 0 || r.opts.Manager == nil {
 		return true
 	}
 	budget := r.opts.Manager.Snapshot()
-	return budget.Limit-budget.Reserved >= int64(running+2)*(r.least+r.spare)
+	return budget.Queued == 0 && budget.Limit-budget.Reserved >= int64(running+2)*(r.least+r.spare)
 }
 
-// runAlone runs a task with no other of the stage beside it.
+// runAlone runs a task with no other of the stage beside it. If it is short while others'
+// extra workers run, it waits for room and tries again. How much it lacks is not known,
+// since a caller's Open need not declare it, so each wait is for twice as much as the last.
 func (r *scheduler) runAlone(p int) {
-	deadline := time.Now().Add(patience)
-	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
-		crowded := r.worthWaiting()
+	waiting, cancel := context.WithTimeout(r.ctx, patience)
+	defer cancel()
+	var room, granted int64 // the last that it waited for, and the last that it got
+	for {
+		before := r.budget()
 		r.start(p, false)
 		a := <-r.finished
-		if retry := r.wasShort(a) && (crowded || r.worthWaiting()) && time.Now().Before(deadline); !retry {
+		after := r.budget()
+		crowded := before.Admitted > 0 || after.Admitted > 0
+		if !r.wasShort(a) || !crowded || r.least > after.Limit || granted >= after.Limit || waiting.Err() != nil {
 			r.fail(a.err)
 			return
 		}
-		select {
-		case <-time.After(pause):
-		case <-r.ctx.Done():
+		room = min(max(2*room, r.least, smallRow), after.Limit)
+		// The next try makes its own reservations. A refusal leaves the verdict to it too.
+		opts := memory.TaskOptions{Name: r.name + " task", Reserve: room, WaitOnlyForAdmitted: true}
+		if task, err := r.opts.Manager.Admit(waiting, opts); err == nil {
+			granted = room
+			r.fail(task.Close())
 		}
 	}
 }
 
-// worthWaiting reports whether other stages have extra workers, whose memory might do.
-func (r *scheduler) worthWaiting() bool {
+// budget returns the manager's state, or nothing if all the work is one task's.
+func (r *scheduler) budget() memory.Snapshot {
 	if r.opts.Manager == nil {
-		return false // a task does not show the rest of its budget
+		return memory.Snapshot{}
 	}
-	budget := r.opts.Manager.Snapshot()
-	for _, task := range budget.Tasks {
-		for _, c := range task.Consumers {
-			if c.Name == extraWorker {
-				return r.least <= budget.Limit
-			}
-		}
-	}
-	return false
+	return r.opts.Manager.Snapshot()
 }
 
 // wasShort reports whether an attempt failed for lack of memory, and may be repeated.
@@ -204,12 +201,14 @@ func (r *scheduler) runAttempt(a *attempt, extra bool, admitted chan<- struct{})
 	}
 	name := fmt.Sprintf("%s task %d", r.name, a.partition)
 	if a.task = r.opts.Task; a.task == nil {
-		a.task = r.opts.Manager.NewTask(name)
+		if a.task, err = r.newTask(name, extra); err != nil {
+			return err
+		}
 		defer closeInto(&err, a.task)
 	}
 	worker := memory.ConsumerOptions{Name: "exchange: worker", Reserve: r.least}
 	if extra {
-		worker = memory.ConsumerOptions{Name: extraWorker, Reserve: r.least + r.spare}
+		worker.Reserve += r.spare
 	}
 	if a.reserved, err = a.task.NewConsumer(r.ctx, worker); err == nil {
 		defer closeInto(&err, a.reserved)
@@ -223,4 +222,13 @@ func (r *scheduler) runAttempt(a *attempt, extra bool, admitted chan<- struct{})
 		return fmt.Errorf("exchange: %s: %w", name, err)
 	}
 	return nil
+}
+
+// newTask makes a worker's task. An extra worker's is admitted, so that a stage which is
+// short waits for it. It asks for no reserve, and so does not wait itself.
+func (r *scheduler) newTask(name string, extra bool) (*memory.Task, error) {
+	if extra {
+		return r.opts.Manager.Admit(r.ctx, memory.TaskOptions{Name: name})
+	}
+	return r.opts.Manager.NewTask(name), nil
 }

@@ -3,6 +3,7 @@ package extsorter_test
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -307,4 +308,45 @@ func TestChainAndMerge(t *testing.T) {
 		require.False(t, it.Next())
 		require.ErrorIs(t, it.Err(), memory.ErrClosed)
 	}
+}
+
+// A sort that lies in its reservation is read from its stage or its batch, and a larger one from runs.
+func TestSortsAroundTheSizeOfTheReservation(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	shapes := map[string]func(i int) rec{
+		"pairs":   func(int) rec { return rec{key: number(r.IntN(500)), value: number(r.Int())} },
+		"fixed":   func(int) rec { return rec{key: number(r.IntN(500)), value: bytes.Repeat(number(r.Int()), 11)} },
+		"entries": func(int) rec { return rec{key: number(r.IntN(500))[r.IntN(7):], value: make([]byte, r.IntN(200))} },
+		"wide":    func(i int) rec { return rec{key: number(r.IntN(500)), value: make([]byte, []int{40_000, 9, 9}[i%3])} },
+	}
+	for _, name := range slices.Sorted(maps.Keys(shapes)) {
+		for size := 8 << 10; size < 600<<10; size += size / 2 {
+			var recs []rec
+			for left := size; left > 0; {
+				next := shapes[name](len(recs))
+				recs, left = append(recs, next), left-len(next.key)-len(next.value)
+			}
+			opts := extsorter.Options{Limit: pick(r, 0, 0, int64(len(recs)/2))}
+			s := newSorter(t, 4<<20+opts.LeastMemory(), opts)
+			insertAll(t, s, recs)
+			it, err := s.Sorted()
+			require.NoError(t, err)
+			want := expected(opts, recs)
+			requireNext(t, it, opts.Order.By, want[:len(want)/2])
+			require.NoError(t, s.Spill())
+			requireNext(t, it, opts.Order.By, want[len(want)/2:])
+			requireEnd(t, it)
+			require.EqualValues(t, len(want), s.Stats().RecordsRead, name)
+			if size < 20<<10 {
+				require.Zero(t, s.Stats().Runs, "%s, %d bytes", name, size)
+			}
+		}
+	}
+}
+
+func TestALoneBatchIsWrittenInHalves(t *testing.T) {
+	opts, recs := extsorter.Options{Workers: 2}, drawn(200_000, numbers(50)...)
+	two := check(t, 2<<20, opts, recs)
+	opts.Workers = 1
+	require.InDelta(t, check(t, 2<<20, opts, recs).Runs, two.Runs, 1, "the halves count as one run")
 }

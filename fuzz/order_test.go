@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tungsort/tungsort/internal/engine/record"
 	"github.com/tungsort/tungsort/internal/keys"
+	"github.com/tungsort/tungsort/internal/record"
 	"github.com/tungsort/tungsort/pointer"
 	"github.com/tungsort/tungsort/radix"
 )

@@ -1,7 +1,7 @@
 package insorter
 
 import (
-	"github.com/tungsort/tungsort/internal/engine/arena"
+	"github.com/tungsort/tungsort/internal/buffer"
 	"github.com/tungsort/tungsort/memory"
 )
 
@@ -9,17 +9,17 @@ import (
 // scratch space is taken early so that sorting needs no memory.
 type array struct {
 	mem           *memory.Consumer
-	page, scratch arena.Buffer
+	page, scratch buffer.Buffer
 }
 
 // grow replaces both pages by ones of size bytes, and keeps the first used words.
 // It changes nothing unless it returns true.
 func (a *array) grow(size, used int) (bool, error) {
-	page, ok, err := arena.TryBuffer(a.mem, size)
+	page, ok, err := buffer.Try(a.mem, size)
 	if !ok {
 		return false, err
 	}
-	scratch, ok, err := arena.TryBuffer(a.mem, size)
+	scratch, ok, err := buffer.Try(a.mem, size)
 	if !ok {
 		page.Free()
 		return false, err

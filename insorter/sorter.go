@@ -3,8 +3,8 @@ package insorter
 import (
 	"slices"
 
-	"github.com/tungsort/tungsort/internal/engine/pairsort"
-	"github.com/tungsort/tungsort/internal/engine/record"
+	"github.com/tungsort/tungsort/internal/pairsort"
+	"github.com/tungsort/tungsort/internal/record"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/pointer"
 	"github.com/tungsort/tungsort/radix"
@@ -91,10 +91,7 @@ func (s *UnsafeInMemorySorter) SortUntil(o Order, stop func() error) ([]radix.Pa
 	if s.nulls > 0 && o.Nulls == NoNulls {
 		panic("insorter: there are nulls, and Order.Nulls is NoNulls")
 	}
-	order := record.Order{
-		Order: radix.Order{Signed: o.Signed, Descending: o.Descending},
-		ByKey: o.By == ByKey, Compare: o.Compare, Unordered: o.By == Unordered, NullsLast: o.Nulls == NullsLast,
-	}
+	order := record.OrderOf(o)
 	sorter := pairsort.Sorter{Order: &order, Key: s.key, Stop: stop}
 	if order.ByKey || order.Compare != nil {
 		sorter.Pages = s.views()

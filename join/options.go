@@ -8,7 +8,6 @@ import (
 	"github.com/tungsort/tungsort/codec"
 	"github.com/tungsort/tungsort/extsorter"
 	"github.com/tungsort/tungsort/insorter"
-	"github.com/tungsort/tungsort/internal/engine/record"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/page"
 	"github.com/tungsort/tungsort/scratch"
@@ -120,11 +119,11 @@ func (o *Options) exceeds(part []byte) bool {
 func (o *Options) groupOptions() extsorter.Options {
 	size := o.MaxRecordSize
 	if o.needsMarks() { // then the group has keys as well as values
-		size = min(2*size, record.MaxSize)
+		size = min(2*size, extsorter.MaxRecordSize)
 	}
 	return extsorter.Options{
 		Order:         insorter.Order{By: insorter.Unordered},
-		MaxRecordSize: size, Scratch: o.Scratch, Codec: o.Codec, Workers: 1,
+		MaxRecordSize: size, Scratch: o.Scratch, Codec: o.Codec, Workers: 1, Compact: true,
 	}
 }
 
@@ -132,7 +131,7 @@ func (o *Options) groupOptions() extsorter.Options {
 func (o *Options) marksOptions() extsorter.Options {
 	return extsorter.Options{
 		Order:         insorter.Order{By: insorter.Unordered},
-		MaxRecordSize: len(marks{}.word), Scratch: o.Scratch, Workers: 1,
+		MaxRecordSize: len(marks{}.word), Scratch: o.Scratch, Workers: 1, Compact: true,
 	}
 }
 
@@ -140,8 +139,8 @@ func (o *Options) validate() error {
 	switch {
 	case o.Type > Anti:
 		return fmt.Errorf("%v is not a type of join", o.Type)
-	case o.MaxRecordSize < 0 || o.MaxRecordSize > record.MaxSize:
-		return fmt.Errorf("MaxRecordSize is %d, and must be from 0 to %d", o.MaxRecordSize, record.MaxSize)
+	case o.MaxRecordSize < 0 || o.MaxRecordSize > extsorter.MaxRecordSize:
+		return fmt.Errorf("MaxRecordSize is %d, and must be from 0 to %d", o.MaxRecordSize, extsorter.MaxRecordSize)
 	}
 	_, err := o.Codec.MarshalText()
 	return err

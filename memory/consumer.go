@@ -9,9 +9,10 @@ import (
 type Spiller interface {
 	// Spill frees what it can, at best need bytes or more, and declines by
 	// freeing nothing. It runs on the goroutine that wants the memory, whose
-	// context ctx is, and one call at a time. It must not acquire memory or close
-	// its consumer. An error other than ctx's, or a panic, sticks to the consumer
-	// that was spilling: see [Consumer.Err].
+	// context ctx is, and one call at a time. For [Manager.Admit], ctx also ends once
+	// the memory is no longer needed. It must not acquire memory or close its
+	// consumer. An error other than ctx's, or a panic, sticks to the consumer that
+	// was spilling: see [Consumer.Err].
 	Spill(ctx context.Context, need int64) error
 }
 
@@ -54,9 +55,10 @@ type Consumer struct {
 	closed   bool
 }
 
-// NewConsumer adds a consumer to the task. To make room for its reservation it
-// takes back whatever any consumer can spill, and returns [ErrOutOfMemory] only
-// if reservations and pinned memory leave too little.
+// NewConsumer adds a consumer to the task. Its reservation is drawn from the task's
+// reserve, as far as that goes. To make room for the rest it takes back whatever any
+// consumer can spill, and returns [ErrOutOfMemory] only if reservations and pinned
+// memory leave too little of the budget, or of the task's limit.
 func (t *Task) NewConsumer(ctx context.Context, opts ConsumerOptions) (*Consumer, error) {
 	if opts.Reserve < 0 {
 		return nil, fmt.Errorf("memory: Reserve is %d, and must not be negative", opts.Reserve)
@@ -94,7 +96,8 @@ func (c *Consumer) SetReserve(ctx context.Context, n int64) error {
 // Acquire charges n bytes that the caller holds elsewhere, as on the Go heap.
 // It grants all or nothing. If memory is short, it asks tasks above their share
 // and this task's consumers to spill, this one last. A request within the task's
-// share then asks everyone else. It returns [ErrOutOfMemory] if that is not enough.
+// share then asks everyone else. To stay under the task's limit, it asks only the
+// task's consumers. It returns [ErrOutOfMemory] if that is not enough.
 func (c *Consumer) Acquire(ctx context.Context, n int64) error {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
@@ -147,11 +150,21 @@ func (c *Consumer) Release(n int64) {
 //
 // A task's share is the budget divided equally, after the other tasks have kept
 // what they cannot spill, and those that use less than an equal part have kept what
-// they use. So empty tasks do not lower it, and it falls as others grow.
+// they use. So empty tasks do not lower it, and it falls as others grow. It is
+// at least the task's reserve, and at most its limit.
 func (c *Consumer) Share() int64 {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
-	return max(c.m.share(c.task)-(c.task.charged-c.charge()), c.reserved)
+	return max(c.task.allowance()-(c.task.charged-c.charge()), c.reserved)
+}
+
+// FairShare is Share that also counts on what the task's larger consumers can spill: the
+// task's share is divided among its consumers as the budget is among tasks. Consumers that
+// each plan on no more than this do not take the same memory from each other again and again.
+func (c *Consumer) FairShare() int64 {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	return max(c.fairShare(), c.reserved)
 }
 
 // Available returns the most that a Try method would grant just now.
@@ -165,7 +178,7 @@ func (c *Consumer) available() int64 {
 	if c.usable(0) != nil {
 		return 0
 	}
-	return c.charge() - c.held + max(c.m.idle(nil), 0)
+	return c.charge() - c.held + c.task.headroom(nil).total()
 }
 
 // Err returns the error or panic of a failed spill. From then on the consumer is
@@ -208,9 +221,14 @@ func (c *Consumer) spillable() int64 {
 	return c.charge() - c.reserved
 }
 
+// sums returns what the consumer adds to its task.
+func (c *Consumer) sums() sums {
+	return sums{reserved: c.reserved, charged: c.charge(), spillable: c.spillable()}
+}
+
 // pin ends all requests to spill.
 func (c *Consumer) pin() {
-	c.task.addSpillable(-c.spillable())
+	c.task.add(sums{spillable: -c.spillable()})
 	c.spiller = nil
 }
 
@@ -231,7 +249,7 @@ func (c *Consumer) usable(n int64) error {
 // fits reports whether n more bytes can be had without a spill.
 func (c *Consumer) fits(n int64) bool {
 	extra := c.extra(n)
-	return c.usable(n) == nil && (extra == 0 || extra <= c.m.idle(nil))
+	return c.usable(n) == nil && (extra == 0 || extra <= c.task.headroom(nil).total())
 }
 
 // demand returns nil once the request fits.
@@ -246,10 +264,18 @@ func (c *Consumer) demand(ctx context.Context, request claim) error {
 	if ok || err != nil {
 		return err
 	}
-	err = fmt.Errorf("%w: %q of task %q asks for %d bytes, and %d of the limit of %d are taken; %s",
-		ErrOutOfMemory, c.name, c.task.name, n, m.charged, m.limit, m.largestHolders())
-	m.unlocked(func() { m.log.WarnContext(ctx, "memory request refused", "error", err) })
-	return err
+	t := c.task
+	reason := fmt.Sprintf("%d of the limit of %d are taken; %s", m.charged, m.limit, m.largestHolders())
+	if t.limit < m.limit && cl.extra() > t.limit-t.charged {
+		reason = fmt.Sprintf("%d of the task's limit of %d are taken", t.charged, t.limit)
+	}
+	return m.refuse(ctx, fmt.Errorf("%w: %q of task %q asks for %d bytes, and %s", ErrOutOfMemory, c.name, t.name, n, reason))
+}
+
+// mostPossible returns what the consumer could hold if all others kept only their reservations.
+func (c *Consumer) mostPossible() int64 {
+	m, t := c.m, c.task
+	return min(m.limit-(m.reserved-t.reservation()), t.limit) - (t.reserved - c.reserved)
 }
 
 // take charges n bytes that fit, and unmaps cached pages to make them real. It may
@@ -264,15 +290,12 @@ func (c *Consumer) take(n int64) {
 // set changes what the consumer holds and reserves, and every sum of those.
 func (c *Consumer) set(held, reserved int64) {
 	m, t := c.m, c.task
-	grown, charged := held-c.held, max(held, reserved)-c.charge()
-	m.reserved += reserved - c.reserved
-	spillable := c.spillable()
+	grown, before := held-c.held, c.sums()
 	c.held, c.reserved = held, reserved
-	t.addSpillable(c.spillable() - spillable)
-	c.returned -= min(charged, 0)
+	change := c.sums().minus(before)
+	c.returned -= min(change.charged, 0)
 	t.held += grown
 	m.held += grown
-	t.charged += charged
-	m.charged += charged
+	t.add(change)
 	c.peak, t.peak, m.peak = max(c.peak, c.held), max(t.peak, t.held), max(m.peak, m.held)
 }

@@ -8,6 +8,10 @@
 // the budget runs short, the manager calls the [Spiller] of some consumer on
 // the goroutine that wants the memory, so an idle holder starves nobody.
 //
+// When more queries may arrive than fit, start each with [Manager.Admit]. It waits
+// its turn until the query's memory can be set aside, and can cap the query too.
+// No other call waits for memory to be released.
+//
 // # Rules for a consumer
 //
 //   - Hold no lock that Spill takes while calling a method that takes a

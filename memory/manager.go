@@ -43,12 +43,15 @@ type Manager struct {
 	limit     int64
 	held      int64 // bytes in use; with those that the pool caches, within the limit
 	peak      int64
-	reserved  int64
-	charged   int64 // the sum of the consumers' charges
+	reserved  int64 // the sum of the tasks' reservations
+	charged   int64 // the sum of the tasks' charges
+	yieldable int64 // the part of charged that spills could make idle
 	tasks     []*Task
 	spillable []*Task  // those that have something to spill, in no order
 	serials   int64    // numbers the consumers
 	claims    []*claim // requests that wait for spills, oldest first
+	queue     queue
+	counters  Counters
 	pool      *pool.Pool
 	closed    bool
 }
@@ -78,7 +81,8 @@ func NewManager(opts Options) (*Manager, error) {
 // A limit below the sum of the reservations is an [ErrOutOfMemory] that changes
 // nothing. If consumers decline to spill far enough, or ctx ends first, SetLimit
 // returns an error too, but the new limit stands: nothing is granted beyond a
-// reservation until they have shrunk.
+// reservation until they have shrunk. A call to [Manager.Admit] that waits for more
+// than the new limit is refused.
 func (m *Manager) SetLimit(ctx context.Context, limit int64) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -91,6 +95,8 @@ func (m *Manager) SetLimit(ctx context.Context, limit int64) error {
 		return fmt.Errorf("%w: a limit of %d bytes is below the %d that are reserved", ErrOutOfMemory, limit, m.reserved)
 	}
 	m.limit = limit
+	m.queue.wakeAbove(limit)
+	m.advanceQueue()
 	m.pool.Trim(m.room())
 	m.unlocked(func() { m.log.InfoContext(ctx, "memory limit set", "limit", limit) })
 	ok, err := m.makeRoom(ctx, &claim{reach: reachAll})
@@ -103,7 +109,8 @@ func (m *Manager) SetLimit(ctx context.Context, limit int64) error {
 }
 
 // Close unmaps the pages kept for reuse. With a consumer or sorter still open,
-// it returns an error and changes nothing. It is safe to call twice.
+// it returns an error and changes nothing. Otherwise calls to [Manager.Admit] that
+// are waiting return [ErrClosed]. It is safe to call twice.
 func (m *Manager) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -111,6 +118,7 @@ func (m *Manager) Close() error {
 		return fmt.Errorf("memory: close the manager's consumers first; %s", m.largestHolders())
 	}
 	m.closed = true
+	m.queue.wakeAbove(0)
 	return m.pool.Close()
 }
 
@@ -121,51 +129,19 @@ func (m *Manager) unlocked(f func()) {
 	f()
 }
 
+// refuse counts and logs an ErrOutOfMemory, and returns it. It releases m.mu meanwhile.
+func (m *Manager) refuse(ctx context.Context, err error) error {
+	m.counters.Refusals++
+	m.unlocked(func() { m.log.WarnContext(ctx, "memory request refused", "error", err) })
+	return err
+}
+
 // room returns the bytes that the pool may keep.
 func (m *Manager) room() int64 {
 	if m.closed {
 		return 0
 	}
 	return m.limit - m.held
-}
-
-// A Task is a group of consumers that is owed an equal share of the budget from
-// its creation to its Close. What it does not use of that adds to the shares of
-// the others. Any goroutine may call it.
-type Task struct {
-	m         *Manager
-	name      string
-	consumers []*Consumer
-	held      int64
-	peak      int64
-	charged   int64
-	spillable int64 // the part of charged that spills could give back
-	index     int   // in m.spillable, while spillable is positive
-	spills    int64
-	waits     int64
-	closed    bool
-}
-
-// NewTask adds a task. The name appears in snapshots, logs and errors.
-func (m *Manager) NewTask(name string) *Task {
-	t := &Task{m: m, name: name}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.tasks = append(m.tasks, t)
-	return t
-}
-
-// Close gives up the task's share. With a consumer or sorter still open, it
-// returns an error and changes nothing. It is safe to call twice.
-func (t *Task) Close() error {
-	t.m.mu.Lock()
-	defer t.m.mu.Unlock()
-	if len(t.consumers) > 0 {
-		return fmt.Errorf("memory: task %q still has the consumer %q", t.name, t.consumers[0].name)
-	}
-	t.closed = true
-	t.m.tasks = without(t.m.tasks, t)
-	return nil
 }
 
 func without[T comparable](list []T, item T) []T {

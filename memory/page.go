@@ -37,15 +37,21 @@ func (c *Consumer) AllocatePage(ctx context.Context, size int) (*Page, error) {
 			return nil, err
 		}
 		p, refused, err := c.newPage(n)
-		if !refused || owed <= 0 {
+		if err == nil || c.closed {
 			return p, err
+		}
+		if !refused || owed <= 0 {
+			return nil, m.refuse(ctx, err)
 		}
 		if relief == nil {
 			relief = &claim{asker: c, bytes: n, reach: reachSystem}
 		}
 		freed := m.spillOne(ctx, relief)
 		if freed == 0 {
-			return nil, cmp.Or(ctx.Err(), c.usable(n), err)
+			if other := cmp.Or(ctx.Err(), c.usable(n)); other != nil {
+				return nil, other
+			}
+			return nil, m.refuse(ctx, err)
 		}
 		owed -= freed
 	}

@@ -22,26 +22,30 @@ const (
 // A claim is a request that waits for spills. What they free is kept for the
 // claims in order of arrival, so that no later request can take it first.
 type claim struct {
-	asker   *Consumer // nil when the limit is being lowered
+	asker   *Consumer // nil for a task that is being admitted, or a limit that is being lowered
 	bytes   int64
 	reserve bool // bytes is the asker's new reservation, rather than more to hold
 	reach   reach
 	done    chan struct{} // closed when the claim is settled
 
+	capped   bool               // the limit of the asker's task is what stands in its way
 	victims  ranking            // whom to ask next
 	declined map[*Consumer]bool // those whose spill freed nothing
 }
 
-// extra returns the idle bytes that the claim needs.
+// extra returns how far the claim would raise its asker's charge.
 func (cl *claim) extra() int64 {
 	if cl.asker == nil {
-		return 0
+		return cl.bytes
 	}
 	if cl.reserve {
 		return max(cl.bytes-cl.asker.charge(), 0)
 	}
 	return cl.asker.extra(cl.bytes)
 }
+
+// isFrom reports whether a consumer of the task made the claim.
+func (cl *claim) isFrom(t *Task) bool { return cl.asker != nil && cl.asker.task == t }
 
 func (cl *claim) decline(c *Consumer) {
 	if cl.declined == nil {
@@ -58,20 +62,79 @@ func (m *Manager) idle(cl *claim) int64 {
 		if ahead == cl {
 			break
 		}
-		idle -= ahead.extra()
+		kept := ahead.extra()
+		if ahead.asker != nil {
+			kept = max(kept-ahead.asker.task.unusedReserve(), 0)
+		}
+		idle -= kept
 	}
 	return idle
+}
+
+// obtainable returns what would be idle if everyone spilled all that they can.
+func (m *Manager) obtainable() int64 { return m.limit - m.charged + m.yieldable }
+
+// A headroom says how far a task's consumers can grow without a spill.
+type headroom struct {
+	reserve    int64 // what is unused of the task's reserve, which they take first
+	idle       int64 // of the budget, which they take next; negative while that is exceeded
+	belowLimit int64 // of the task, which bounds the two together
+}
+
+func (h headroom) total() int64 { return max(min(h.reserve+max(h.idle, 0), h.belowLimit), 0) }
+
+// headroom leaves out what is kept for the claims ahead of cl, or for all if cl is nil.
+func (t *Task) headroom(cl *claim) headroom {
+	taken := t.charged
+	for _, ahead := range t.m.claims {
+		if ahead == cl {
+			break
+		}
+		if ahead.isFrom(t) {
+			taken += ahead.extra()
+		}
+	}
+	return headroom{reserve: max(t.reserve-taken, 0), idle: t.m.idle(cl), belowLimit: t.limit - taken}
+}
+
+// shortfall returns the bytes that spills must yet free for a claim, and whether they
+// must come from the asker's own task, to keep it under its limit.
+func (m *Manager) shortfall(cl *claim) (bytes int64, capped bool) {
+	extra := cl.extra()
+	if cl.asker == nil {
+		return extra - m.idle(cl), false
+	}
+	switch room := cl.asker.task.headroom(cl); {
+	case extra <= room.total():
+		return 0, false
+	case extra > room.belowLimit:
+		return extra - room.belowLimit, true
+	default:
+		return extra - room.reserve - room.idle, false
+	}
 }
 
 // makeRoom asks consumers to spill until the claim fits, and reports whether it
 // does. It is called with m.mu held, and releases it during each spill.
 func (m *Manager) makeRoom(ctx context.Context, cl *claim) (bool, error) {
+	m.file(cl)
+	defer m.withdraw(cl)
+	return m.pursue(ctx, cl)
+}
+
+// file puts a claim behind the others. From then on, idle memory is kept for it.
+func (m *Manager) file(cl *claim) {
 	cl.done = make(chan struct{})
 	m.claims = append(m.claims, cl)
-	defer func() {
-		m.claims = without(m.claims, cl)
-		close(cl.done)
-	}()
+}
+
+func (m *Manager) withdraw(cl *claim) {
+	m.claims = without(m.claims, cl)
+	close(cl.done)
+}
+
+// pursue is makeRoom for a claim that is filed already.
+func (m *Manager) pursue(ctx context.Context, cl *claim) (bool, error) {
 	for {
 		if c := cl.asker; c != nil {
 			if err := c.usable(cl.bytes); err != nil {
@@ -80,14 +143,16 @@ func (m *Manager) makeRoom(ctx context.Context, cl *claim) (bool, error) {
 			if cl.extra() == 0 && !cl.reserve {
 				return true, nil
 			}
-			if cl.bytes > m.limit-(m.reserved-c.reserved) {
+			if cl.bytes > c.mostPossible() {
 				return false, nil // no spill could be enough
 			}
-			if cl.extra() == 0 {
-				return true, nil
-			}
+		} else if cl.bytes > max(m.obtainable(), 0) {
+			return false, nil
 		}
-		shortfall := cl.extra() - m.idle(cl)
+		shortfall, capped := m.shortfall(cl)
+		if capped != cl.capped {
+			cl.capped, cl.victims = capped, ranking{} // other consumers can help now
+		}
 		if shortfall <= 0 {
 			return true, nil
 		}
@@ -137,6 +202,7 @@ func (m *Manager) askOrWait(ctx context.Context, cl *claim, victim *Consumer, sh
 func (m *Manager) ask(ctx context.Context, cl *claim, victim *Consumer, shortfall int64) {
 	spiller, done, before := victim.spiller, make(chan struct{}), victim.returned
 	victim.spilling = done
+	m.counters.SpillRequests++
 	defer func() {
 		victim.spilling = nil
 		close(done)
@@ -151,6 +217,7 @@ func (m *Manager) ask(ctx context.Context, cl *claim, victim *Consumer, shortfal
 		victim.err = fmt.Errorf("spill of %q: %w", victim.name, err)
 		victim.pin()
 	}
+	m.counters.SpilledBytes += victim.returned - before
 	switch {
 	case victim.returned > before:
 		victim.spills++

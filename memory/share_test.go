@@ -119,3 +119,18 @@ func TestARequestWithinItsShareIsGranted(t *testing.T) {
 		require.NoError(t, asker.Acquire(t.Context(), max(share, equal)), "seed %d", seed)
 	}
 }
+
+func TestFairShareDividesATaskAmongItsConsumers(t *testing.T) {
+	task := testutil.Manager(t, 1000, nil).NewTask("query")
+	holder(t, task, "pinned", 100, nil)
+	modest := holder(t, task, "modest", 100, spillAll)
+	hog := holder(t, task, "hog", 800, spillNeed)
+	newcomer := holder(t, task, "newcomer", 0, spillAll)
+	require.Zero(t, newcomer.Share())
+	require.EqualValues(t, 400, newcomer.FairShare())
+
+	ok, err := newcomer.Reclaim(t.Context(), 50)
+	require.NoError(t, err)
+	require.True(t, ok)
+	require.Equal(t, [2]int64{100, 750}, [2]int64{modest.Usage().Held, hog.Usage().Held}, "one above its share is asked first")
+}

@@ -23,7 +23,19 @@ func (m *Manager) groups(cl *claim) []group {
 	}
 	sibling := func(c *Consumer) bool { return c.task == own && c != asker }
 	largerSibling := func(c *Consumer) bool { return sibling(c) && c.held > asker.held }
+	fair := asker.fairShare()
+	unfairSibling := func(c *Consumer) bool { return largerSibling(c) && c.charge() > fair }
 	self := func(c *Consumer) bool { return c == asker }
+
+	if cl.capped {
+		switch cl.reach {
+		case reachOwed:
+			return []group{unfairSibling, largerSibling}
+		case reachAll:
+			return []group{sibling}
+		}
+		return []group{sibling, self}
+	}
 
 	// An equal share is the larger of the two when others reserve or pin more than theirs.
 	share, wanted := m.share(own), own.charged+cl.extra()
@@ -34,9 +46,9 @@ func (m *Manager) groups(cl *claim) []group {
 	case cl.reach == reachAll:
 		return []group{above(share), above(equal), others}
 	case cl.reach == reachOwed && owed:
-		return []group{above(share), largerSibling}
+		return []group{above(share), unfairSibling, largerSibling}
 	case cl.reach == reachOwed:
-		return []group{largerSibling}
+		return []group{unfairSibling, largerSibling}
 	case cl.reach == reachSystem:
 		return []group{above(own.charged), sibling, self, others}
 	case owed:
@@ -52,8 +64,12 @@ func (m *Manager) victim(cl *claim, shortfall int64) *Consumer {
 	if c := cl.victims.next(shortfall); c != nil {
 		return c
 	}
+	// What a task frees within its reserve stays with it, and helps only its own consumers.
+	canHelp := func(c *Consumer) bool {
+		return c.spillable() > 0 && !cl.declined[c] && (cl.isFrom(c.task) || c.task.yieldable() > 0)
+	}
 	for _, in := range m.groups(cl) {
-		cl.victims = m.rank(func(c *Consumer) bool { return c.spillable() > 0 && in(c) && !cl.declined[c] })
+		cl.victims = m.rank(func(c *Consumer) bool { return canHelp(c) && in(c) })
 		if c := cl.victims.next(shortfall); c != nil {
 			return c
 		}

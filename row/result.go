@@ -1,36 +1,37 @@
 package row
 
 import (
+	"context"
+
 	"github.com/tungsort/tungsort"
-	"github.com/tungsort/tungsort/internal/engine"
-	"github.com/tungsort/tungsort/internal/engine/record"
+	"github.com/tungsort/tungsort/extsorter"
 )
 
 // A Result is a [tungsort.Result] of rows.
 type Result struct {
-	engine *engine.Engine
+	inner  *extsorter.Result
 	schema *Schema
 }
 
 // A Range is a part of a [Result], from its Split. The zero Range is everything.
-type Range struct{ from, to *record.Record }
+type Range struct{ part extsorter.Range }
 
 // Split is [tungsort.Result.Split].
 func (r *Result) Split(n int) ([]Range, error) {
-	bounds, err := r.engine.Split(n)
+	parts, err := r.inner.Split(n)
 	if err != nil {
 		return nil, err
 	}
-	ranges := make([]Range, len(bounds)+1)
-	for i := range bounds {
-		ranges[i].to, ranges[i+1].from = &bounds[i], &bounds[i]
+	ranges := make([]Range, len(parts))
+	for i, part := range parts {
+		ranges[i].part = part
 	}
 	return ranges, nil
 }
 
 // Read is [tungsort.Result.Read].
 func (r *Result) Read(rows Range) (*Iterator, error) {
-	it, err := r.engine.Read(engine.Request{From: rows.from, To: rows.to})
+	it, err := r.inner.Read(context.Background(), rows.part)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func (r *Result) Read(rows Range) (*Iterator, error) {
 }
 
 // Stats is [Sorter.Stats].
-func (r *Result) Stats() tungsort.Stats { return tungsort.Stats(r.engine.Stats()) }
+func (r *Result) Stats() tungsort.Stats { return r.inner.Stats() }
 
 // Close is [tungsort.Result.Close].
-func (r *Result) Close() error { return r.engine.Close() }
+func (r *Result) Close() error { return r.inner.Close() }

@@ -7,8 +7,8 @@ import (
 	"iter"
 
 	"github.com/tungsort/tungsort"
-	"github.com/tungsort/tungsort/internal/engine"
-	"github.com/tungsort/tungsort/internal/engine/setup"
+	"github.com/tungsort/tungsort/extsorter"
+	"github.com/tungsort/tungsort/internal/setup"
 )
 
 var errSchema = fmt.Errorf("%w: it does not have the sorter's schema", ErrInvalid)
@@ -21,8 +21,8 @@ var errSchema = fmt.Errorf("%w: it does not have the sorter's schema", ErrInvali
 // stored. Any other order, and any sort with Limit or Unique, goes by the key of
 // a [KeyEncoder], which counts towards MaxRecordSize.
 type Sorter struct {
-	engine *engine.Engine
-	in     Writer
+	inner *extsorter.UnsafeExternalSorter
+	in    Writer
 }
 
 // NewSorter returns an empty sorter of rows of the schema, by the first order,
@@ -36,22 +36,22 @@ func NewSorter(ctx context.Context, schema *Schema, orders []SortOrder, opts tun
 	if opts.Descending || opts.Compare != nil || opts.Prefix != nil || opts.Combine != nil {
 		return nil, errors.New("sorter options: rows go by their sort orders: do not set Descending, Compare, Prefix or Combine")
 	}
-	config := engine.Config{
+	config := extsorter.Options{
 		Name: opts.Name, MaxRecordSize: opts.MaxRecordSize, Scratch: opts.Scratch, Codec: opts.Codec, Workers: opts.Workers,
-		Unique: opts.Unique, Limit: opts.Limit,
+		Unique: opts.Unique, Limit: opts.Limit, Compact: true,
 	}
 	s := &Sorter{in: Writer{encoder: encoder}}
 	// Records with a null prefix cannot be folded or cut off.
 	if len(orders) == 1 && ownPrefix(encoder.columns[0].typ) && opts.Limit == 0 && !opts.Unique {
 		s.in.byPrefix, config.Order = true, prefixOrder(encoder.columns[0].typ, orders[0])
 	}
-	s.engine, err = setup.New(ctx, setup.Options{
-		Config: config, MemoryLimit: opts.MemoryLimit, Manager: opts.Manager, Task: opts.Task, TempDirs: opts.TempDirs,
+	s.inner, err = setup.New(ctx, setup.Options{
+		Options: config, MemoryLimit: opts.MemoryLimit, Manager: opts.Manager, Task: opts.Task, TempDirs: opts.TempDirs,
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.in.producer = s.engine.Primary()
+	s.in.in = s.inner.Writer()
 	return s, nil
 }
 
@@ -61,7 +61,7 @@ func (s *Sorter) Add(r Row) error { return s.in.Add(r) }
 
 // Sorted ends the input, and returns the rows in order. It may be called once.
 func (s *Sorter) Sorted() (*Iterator, error) {
-	it, err := s.engine.Sorted()
+	it, err := s.inner.Sorted()
 	if err != nil {
 		return nil, err
 	}
@@ -70,41 +70,42 @@ func (s *Sorter) Sorted() (*Iterator, error) {
 
 // NewWriter is [tungsort.Sorter.NewWriter].
 func (s *Sorter) NewWriter() (*Writer, error) {
-	p, err := s.engine.NewProducer()
+	p, err := s.inner.NewWriter()
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{producer: p, encoder: s.in.encoder, byPrefix: s.in.byPrefix}, nil
+	return &Writer{in: p, encoder: s.in.encoder, byPrefix: s.in.byPrefix}, nil
 }
 
 // Finish is [tungsort.Sorter.Finish].
 func (s *Sorter) Finish() (*Result, error) {
-	if err := s.engine.Finish(); err != nil {
+	r, err := s.inner.Finish()
+	if err != nil {
 		return nil, err
 	}
-	return &Result{s.engine, s.in.encoder.schema}, nil
+	return &Result{r, s.in.encoder.schema}, nil
 }
 
 // Spill writes every row that is in memory to disk, as [tungsort.Sorter.Spill] does.
-func (s *Sorter) Spill() error { return s.engine.Spill() }
+func (s *Sorter) Spill() error { return s.inner.Spill() }
 
 // Stats returns the sorter's counts. Any goroutine may call it, after Close too.
-func (s *Sorter) Stats() tungsort.Stats { return tungsort.Stats(s.engine.Stats()) }
+func (s *Sorter) Stats() tungsort.Stats { return s.inner.Stats() }
 
 // Close closes the iterator, and gives back all memory and disk space. It is safe
 // to call twice, and after any failure.
-func (s *Sorter) Close() error { return s.engine.Close() }
+func (s *Sorter) Close() error { return s.inner.Close() }
 
 // A Writer is a [tungsort.Writer] of rows.
 type Writer struct {
-	producer *engine.Producer
+	in       *extsorter.Writer
 	encoder  *KeyEncoder
 	byPrefix bool
 }
 
 // Add is [Sorter.Add].
 func (w *Writer) Add(r Row) error {
-	p := w.producer
+	p := w.in
 	if !w.encoder.schema.Equal(r.schema) {
 		return errSchema
 	}
@@ -115,19 +116,16 @@ func (w *Writer) Add(r Row) error {
 		}
 		return p.Insert(prefix(c.typ, r.slot(c.index)), nil, r.data)
 	}
-	if err := p.GrowBuffer(w.encoder.maxLen(r)); err != nil {
-		return err
-	}
-	return p.Add(w.encoder.Append(p.Buffer(), r), r.data)
+	return p.Build(w.encoder.maxLen(r), func(buf []byte) error { return p.Add(w.encoder.Append(buf, r), r.data) })
 }
 
 // Close is [tungsort.Writer.Close].
-func (w *Writer) Close() error { return w.producer.Close() }
+func (w *Writer) Close() error { return w.in.Close() }
 
 // An Iterator reads a [Sorter]'s output, or a part of it. One goroutine at a time may
 // call it.
 type Iterator struct {
-	inner  *engine.ChainedIterator
+	inner  *extsorter.Iterator
 	schema *Schema
 }
 

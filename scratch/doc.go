@@ -14,6 +14,9 @@
 // Discarding part of a file frees its disk blocks on Linux. Elsewhere it only
 // credits the quota, and the blocks are freed by Close.
 //
+// Files lie in the page cache while memory is plentiful, since on a slow disk that is far
+// faster. Past [Options.CacheLimit] they go to the disk, and push no other data out of the cache.
+//
 // A directory in memory defeats the purpose of spilling: ask [InMemory].
 //
 // # Encryption

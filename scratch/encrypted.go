@@ -133,6 +133,12 @@ func (f *encryptedFile) Write(p []byte) (int, error) {
 	}
 }
 
+// Uncached implements UncachedFile.
+func (f *encryptedFile) Uncached() bool {
+	inner, ok := f.File.(UncachedFile)
+	return ok && inner.Uncached()
+}
+
 func (f *encryptedFile) startSection() {
 	s := section{start: f.size, stream: f.space.streams.Add(1)}
 	f.stream = f.space.keyStream(s.stream, s.start)

@@ -36,12 +36,19 @@ type file struct {
 	charged   int64 // against the quota
 	discarded spans
 	closed    bool
+
+	// The bytes before cachedEnd may stay in the page cache, and cached of them are charged for.
+	// Refused says that later ones may not, and uncached that some of those do not.
+	cachedEnd, cached int64
+	refused, uncached bool
 }
 
 // A part is the file's share of one directory.
 type part struct {
 	storage storage // nil until the first write there
 	size    int64
+	// bypassTried says that the storage has been asked to bypass the page cache.
+	bypassTried bool
 }
 
 // An extent maps the file's bytes from start to the next extent's start.
@@ -116,6 +123,7 @@ func (f *file) appendHere(p []byte) (int, error) {
 			return 0, err
 		}
 	}
+	f.chargeCache(part, int64(len(p)))
 	n, err := part.storage.WriteAt(p, part.size)
 	if n == 0 {
 		return 0, err
@@ -133,6 +141,40 @@ func (f *file) appendHere(p []byte) (int, error) {
 	f.size += int64(n)
 	f.charged += int64(n)
 	return n, err
+}
+
+// chargeCache comes before a write of n bytes to a part. It has them kept in the page cache, or
+// else makes the part bypass it.
+func (f *file) chargeCache(part *part, n int64) {
+	cache := &f.disk.cache
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		return
+	}
+	// A write that failed may have been charged for already.
+	if more := f.size + n - f.cachedEnd; !f.refused && (more <= 0 || cache.keep(more)) {
+		f.cachedEnd, f.cached = f.cachedEnd+max(more, 0), f.cached+max(more, 0)
+		return
+	}
+	f.refused = true
+	if part.bypassTried {
+		return
+	}
+	part.bypassTried = true
+	if bypass := part.storage.bypassCache(part.size, cache); bypass != nil {
+		if !f.uncached {
+			cache.bypassing.Add(1)
+		}
+		part.storage, f.uncached = bypass, true
+	}
+}
+
+// Uncached implements UncachedFile.
+func (f *file) Uncached() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.uncached
 }
 
 func (f *file) openHere() error {
@@ -230,6 +272,10 @@ func (f *file) release(off, n int64) (span, error) {
 	}
 	f.charged -= n
 	f.disk.credit(n)
+	if cached := min(min(off+n, f.cachedEnd)-off, f.cached); cached > 0 {
+		f.cached -= cached
+		f.disk.cache.credit(cached)
+	}
 	return span{max(joined.start, off-diskBlock), min(joined.end, off+n+diskBlock)}, nil
 }
 
@@ -256,5 +302,9 @@ func (f *file) Close() error {
 		}
 	}
 	f.disk.credit(f.charged)
+	f.disk.cache.credit(f.cached)
+	if f.uncached {
+		f.disk.cache.bypassing.Add(-1)
+	}
 	return errors.Join(errs...)
 }

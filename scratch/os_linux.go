@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tungsort/tungsort/internal/pagecache"
 )
 
 func openUnnamed(dir string) (*os.File, error) {
@@ -20,21 +22,21 @@ func openUnnamed(dir string) (*os.File, error) {
 
 // punch frees the blocks inside a range, if the file system can do so now.
 func (f osFile) punch(off, n int64) error {
-	conn, err := f.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var failure error
-	err = conn.Control(func(fd uintptr) {
-		for failure = unix.EINTR; errors.Is(failure, unix.EINTR); {
-			failure = unix.Fallocate(int(fd), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, off, n)
-		}
+	err := pagecache.Control(f.File, func(fd int) error {
+		return unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, off, n)
 	})
 	// Splitting an extent can itself need a block, which a full disk lacks.
-	if err != nil || errors.Is(failure, errors.ErrUnsupported) || isFull(failure) {
-		return err
+	if errors.Is(err, errors.ErrUnsupported) || isFull(err) {
+		return nil
 	}
-	return os.NewSyscallError("fallocate", failure)
+	return os.NewSyscallError("fallocate", err)
+}
+
+// freeSpace returns what the file system has left, or 0 if it does not say.
+func (f osFile) freeSpace() int64 {
+	var fs unix.Statfs_t
+	_ = pagecache.Control(f.File, func(fd int) error { return unix.Fstatfs(fd, &fs) })
+	return int64(fs.Bavail) * fs.Frsize
 }
 
 func inMemory(dir string) (bool, error) {

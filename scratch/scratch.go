@@ -32,6 +32,15 @@ type File interface {
 	Discard(off, n int64) error
 }
 
+// An UncachedFile is a File that knows when reading it back will mean waiting for its storage.
+// A sorter then makes longer runs, and reads ahead from the start. With any other File, it
+// begins to read ahead once it has found reads to be slow.
+type UncachedFile interface {
+	File
+	// Uncached reports whether some of the bytes written are not being kept in memory.
+	Uncached() bool
+}
+
 // Options configure a Disk. The zero value is the system's temporary directory
 // with no quota.
 type Options struct {
@@ -42,6 +51,16 @@ type Options struct {
 	// Quota bounds the bytes written and not yet discarded or closed, over all
 	// files of the Disk. 0 means no bound.
 	Quota int64
+
+	// CacheLimit is how many bytes of the Disk's files may lie in the page cache. The rest go to
+	// the disk, and leave the cache to other data. 0 uses the cache while it is plentiful: up to
+	// about a quarter of the memory that the machine, or the process's cgroup, has spare. A
+	// negative limit keeps nothing there.
+	//
+	// Up to 32 MiB are on their way to the disk at any time. They count against the limit, and
+	// pass one that is lower. With more than 64 files being written, each has 512 KiB on its way.
+	// The limit has no effect on systems other than Linux, or in a directory that is in memory.
+	CacheLimit int64
 }
 
 // A Disk is a Space in local directories. It holds nothing that needs closing,
@@ -53,6 +72,7 @@ type Disk struct {
 
 	used    atomic.Int64
 	created atomic.Uint64
+	cache   cacheAccount
 }
 
 // storage is a physical file. Tests put one that fills up in its place.
@@ -61,6 +81,7 @@ type storage interface {
 	io.WriterAt
 	io.Closer
 	punch(off, n int64) error
+	bypassCache(from int64, cache *cacheAccount) storage
 }
 
 // An osFile is storage with no name.
@@ -87,17 +108,24 @@ func New(o Options) (*Disk, error) {
 	if len(dirs) == 0 {
 		dirs = []string{os.TempDir()}
 	}
-	return &Disk{dirs: dirs, quota: o.Quota, open: openStorage}, nil
+	d := &Disk{dirs: dirs, quota: o.Quota, open: openStorage}
+	d.cache.init(o.CacheLimit)
+	return d, nil
 }
 
 // Create returns an empty File that starts in the next directory in turn, and
 // moves on as it grows or when a directory is full. It holds one descriptor for
-// each directory that it has written to. Its Close is safe to call twice, and
-// after it the other methods return an error that matches os.ErrClosed.
+// each directory that it has written to, and a second once it bypasses the page
+// cache. It is an [UncachedFile]. Its Close is safe to call twice, and after it
+// the other methods return an error that matches os.ErrClosed.
 func (d *Disk) Create() (File, error) {
 	first := (d.created.Add(1) - 1) % uint64(len(d.dirs))
 	return &file{disk: d, parts: make([]part, len(d.dirs)), dir: int(first), turnLeft: minTurn}, nil
 }
+
+// Used returns the bytes that have been written and not yet discarded or closed, over
+// all files of the Disk. It is what [Options.Quota] bounds.
+func (d *Disk) Used() int64 { return d.used.Load() }
 
 // charge takes n bytes of the quota, or none.
 func (d *Disk) charge(n int64) error {

@@ -32,6 +32,8 @@ func newDisk(t *testing.T, dirs int, quota int64) *Disk {
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		require.Zero(t, d.used.Load())
+		require.Zero(t, d.cache.kept)
+		require.Zero(t, d.cache.bypassing.Load())
 		requireEmpty(t, d)
 	})
 	return d
@@ -74,6 +76,9 @@ type hooked struct {
 }
 
 func (h hooked) WriteAt(p []byte, off int64) (int, error) { return h.write(p, off) }
+
+// bypassCache declines, since the writes would then pass the hook by.
+func (hooked) bypassCache(int64, *cacheAccount) storage { return nil }
 
 func hookWrites(d *Disk, write func(s storage, p []byte, off int64) (int, error)) {
 	d.open = func(dir string) (storage, error) {

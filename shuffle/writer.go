@@ -9,12 +9,9 @@ import (
 	"math"
 
 	"github.com/tungsort/tungsort/extsorter"
-	"github.com/tungsort/tungsort/internal/engine"
-	"github.com/tungsort/tungsort/internal/engine/record"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/partition"
 	"github.com/tungsort/tungsort/scratch"
-	"github.com/tungsort/tungsort/shuffle/internal/partitioned"
 )
 
 // WriterOptions configure a [Writer]. The zero value writes map 0.
@@ -60,10 +57,13 @@ type Writer struct {
 	opts    WriterOptions
 	shuffle *Shuffle // nil without a manager
 
-	engine   *engine.Engine
-	in       *engine.Producer
-	byKey    bool // it sorts each partition by key
-	keyStart int  // the bytes that are then put before a key
+	// The Sort strategy has a sorter, and all others group by partition.
+	sorter   *extsorter.UnsafeExternalSorter
+	grouper  *extsorter.ShuffleExternalSorter
+	engine   engine           // whichever of the two it has
+	commit   *memory.Consumer // for what a commit holds
+	byKey    bool             // it sorts each partition by key
+	keyStart int              // the bytes that are then put before a key
 	// maxPair is the most that a key and value may have, or -1 for other forms.
 	maxPair int
 
@@ -97,11 +97,11 @@ func NewWriter(ctx context.Context, task *memory.Task, spec Spec, opts WriterOpt
 	}
 	w := &Writer{ctx: ctx, spec: spec, opts: opts, maxPair: -1}
 	if spec.keyed() {
-		w.maxPair = cmp.Or(spec.MaxRecordSize, record.MaxSize-partitionSize)
+		w.maxPair = cmp.Or(spec.MaxRecordSize, extsorter.MaxRecordSize-partitionSize)
 	} else if spec.Form == Pairs {
 		w.maxPair = math.MaxInt32 - lengthSize
 	}
-	if err := w.startEngine(ctx, task); err != nil {
+	if err := w.start(ctx, task); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -171,11 +171,9 @@ func (w *Writer) WritePair(partition int, key, value []byte) error {
 // WriteFramed adds bytes to a partition untouched. It suits any form, given whole
 // records of that form, unless the writer sorts by key.
 func (w *Writer) WriteFramed(partition int, framed []byte) error {
-	if len(framed) > 0 {
-		if dst := w.take(partition, len(framed)); dst != nil {
-			copy(dst, framed)
-			return nil
-		}
+	if dst := w.take(partition, len(framed)); dst != nil {
+		copy(dst, framed)
+		return nil
 	}
 	if w.byKey {
 		return errors.New("shuffle: this writer sorts by key, so it takes only WritePair")
@@ -187,16 +185,12 @@ func pairHeader(key, value []byte) uint64 {
 	return uint64(lengthSize+len(key)+len(value))<<32 | uint64(len(key))
 }
 
-// take returns room for a record in the stage, or nil if it must go the long way.
+// take returns room for a record where it will be kept, or nil if it must go the long way.
 func (w *Writer) take(partition, size int) []byte {
-	if w.byKey || size > partitioned.MaxRecord || uint(partition) >= uint(w.spec.Partitions) {
+	if w.grouper == nil {
 		return nil
 	}
-	dst := w.in.Take(uint64(partition), size)
-	if dst == nil && w.err == nil {
-		w.err = w.in.Flush()
-		dst = w.in.Take(uint64(partition), size)
-	}
+	dst := w.grouper.Extend(partition, size)
 	if dst != nil {
 		w.records++
 	}
@@ -208,9 +202,13 @@ func (w *Writer) add(partition int, a, b, c []byte) error {
 	if err := w.admit(partition); err != nil {
 		return err
 	}
+	if w.sorter != nil {
+		w.err = w.addToSorter(partition, a, b, c)
+		return w.err
+	}
 	for _, part := range [...][]byte{a, b, c} {
-		if w.err == nil && len(part) > 0 {
-			w.err = w.addBytes(partition, part)
+		if w.err == nil {
+			w.err = w.grouper.Insert(partition, part)
 		}
 	}
 	return w.err
@@ -244,12 +242,12 @@ func (w *Writer) Spill() error {
 // Stats returns the writer's counts. It may be called after a commit or Close.
 func (w *Writer) Stats() Stats {
 	s := w.engine.Stats()
-	return Stats{Records: w.records, Bytes: w.bytes, Spills: s.Runs, BytesSpilled: s.BytesSpilled, PeakMemory: s.PeakMemory}
+	return Stats{Records: w.records, Bytes: w.bytes, Spills: s.Runs, BytesSpilled: s.BytesSpilled, PeakMemory: s.PeakMemory + w.commit.Usage().Peak}
 }
 
 // Close abandons the attempt unless it was committed, and gives back all memory and
 // scratch space. It is safe to call twice, and after any failure.
 func (w *Writer) Close() error {
 	w.err = errWriterClosed
-	return w.engine.Close()
+	return errors.Join(w.engine.Close(), w.commit.Close())
 }

@@ -81,7 +81,7 @@ func (r *Reader) release() {
 // next reads a record, or returns io.EOF at the end of a whole file.
 func (r *Reader) next() error {
 	if r.count < 0 {
-		word, ok := r.take(countLen)
+		word, ok := r.take(CountSize)
 		if !ok {
 			return r.stopped("inside the count")
 		}
@@ -99,7 +99,7 @@ func (r *Reader) next() error {
 		}
 		return r.stopped("after the last record")
 	}
-	header, ok := r.take(headerLen)
+	header, ok := r.take(HeaderSize)
 	if ok {
 		length := int(int32(binary.BigEndian.Uint32(header)))
 		if length < 0 {

@@ -2,7 +2,6 @@ package spillwriter
 
 import (
 	"bufio"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,14 +10,8 @@ import (
 	"github.com/tungsort/tungsort/codec"
 )
 
-const (
-	countLen  = 4
-	headerLen = 4 + 8 // a record's length and prefix
-
-	// bufferSize is two of the codecs' blocks, which they then take and give
-	// without a copy.
-	bufferSize = 64 << 10
-)
+// bufferSize is two of the codecs' blocks, which they then take and give without a copy.
+const bufferSize = 64 << 10
 
 var errWriterClosed = errors.New("spillwriter: the writer is closed")
 
@@ -27,7 +20,7 @@ var errWriterClosed = errors.New("spillwriter: the writer is closed")
 type Writer struct {
 	encoder *codec.Encoder
 	out     *bufio.Writer // nil once closed
-	header  [headerLen]byte
+	header  [HeaderSize]byte
 	count   int
 	written int
 	err     error
@@ -44,7 +37,9 @@ func NewWriter(w io.Writer, c codec.Codec, count int) (*Writer, error) {
 	}
 	encoder.Reset(w)
 	out := bufio.NewWriterSize(encoder, bufferSize)
-	_, err = out.Write(binary.BigEndian.AppendUint32(out.AvailableBuffer(), uint32(count)))
+	start := out.AvailableBuffer()[:CountSize]
+	PutCount(start, count)
+	_, err = out.Write(start)
 	return &Writer{encoder: encoder, out: out, count: count, err: err}, nil
 }
 
@@ -59,8 +54,7 @@ func (w *Writer) Write(prefix uint64, payload []byte) error {
 	case len(payload) > math.MaxInt32:
 		w.err = fmt.Errorf("spillwriter: a payload of %d bytes: the format holds at most %d", len(payload), math.MaxInt32)
 	default:
-		binary.BigEndian.PutUint32(w.header[:], uint32(len(payload)))
-		binary.BigEndian.PutUint64(w.header[4:], prefix)
+		PutHeader(w.header[:], prefix, len(payload))
 		if _, w.err = w.out.Write(w.header[:]); w.err == nil {
 			_, w.err = w.out.Write(payload)
 		}

@@ -15,6 +15,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/tungsort/tungsort/internal/pagecache"
 )
 
 // Options configures a File. The zero value works.
@@ -31,6 +33,7 @@ type Options struct {
 // time may commit or close it.
 type File struct {
 	*os.File
+	writer *pagecache.Writer
 	target string
 	temp   string // the hidden name, while there is one
 	sync   bool
@@ -55,8 +58,12 @@ func create(path string, opts Options, unnamed func(string, fs.FileMode) (*os.Fi
 	if err != nil {
 		return nil, pathError("create", path, err)
 	}
+	f.writer = pagecache.NewWriter(f.File)
 	return f, nil
 }
+
+// Write appends. A file that is too large for the page cache leaves that to other data.
+func (f *File) Write(p []byte) (int, error) { return f.writer.Write(p) }
 
 func (f *File) openHidden(perm fs.FileMode) (err error) {
 	f.temp, err = claimTemp(f.target, func(name string) error {

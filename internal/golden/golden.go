@@ -90,7 +90,9 @@ func Oracle(t testing.TB, args ...string) string {
 		t.Skip("SPARK_JARS is not set")
 	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), filepath.Join(Root(t), "spark", "oracle", "run"), args...)
+	// No file of a published module is executable.
+	script := filepath.Join(Root(t), "spark", "oracle", "run")
+	cmd := exec.CommandContext(t.Context(), "bash", append([]string{script}, args...)...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	require.NoError(t, err, stderr.String())

@@ -73,6 +73,9 @@ func Manager(t testing.TB, limit int64, onMap Hook) *memory.Manager {
 
 // A Space is a [scratch.Space] in memory. Discarded bytes are spoiled.
 type Space struct {
+	// Uncached makes its files say that they are on a disk, so that a sorter reads them ahead.
+	Uncached bool
+
 	hook  Hook
 	mu    sync.Mutex
 	files []*File
@@ -104,7 +107,7 @@ func (s *Space) Create() (scratch.File, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := &File{hook: s.hook}
+	f := &File{hook: s.hook, uncached: s.Uncached}
 	s.files = append(s.files, f)
 	return f, nil
 }
@@ -115,10 +118,14 @@ type File struct {
 	Data            []byte
 	Read, Discarded int64
 
-	hook   Hook
-	mu     sync.Mutex
-	closed bool
+	hook     Hook
+	mu       sync.Mutex
+	closed   bool
+	uncached bool
 }
+
+// Uncached implements [scratch.UncachedFile].
+func (f *File) Uncached() bool { return f.uncached }
 
 func (f *File) Write(p []byte) (int, error) {
 	err := f.hook.call()

@@ -1,4 +1,5 @@
-// Package tournament is a loser tree, which finds the least of many inputs' heads.
+// Package tournament has two loser trees, which find the least of many inputs' heads. A Tree
+// orders heads by ranks that its caller gives them, and a Merge is a streaming merge of records.
 package tournament
 
 import (

@@ -2,6 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,43 +15,62 @@ import (
 
 // recordFlags say how the input divides into a header and records.
 type recordFlags struct {
+	headerPrefix  string
 	headerPerFile bool
 	csv           bool
-	named         []csv.NamedKey
+	table         csv.Options
 }
 
-func (f *recordFlags) register(cmd *cobra.Command) {
+// csvOnlyFlags mean nothing without --csv.
+var csvOnlyFlags = []string{"no-quotes", "null", "decimal-comma", "time-format"}
+
+// longestPrefix is far below the block that a prefix is looked for in.
+const longestPrefix = 1000
+
+func (f *recordFlags) register(cmd *cobra.Command, order *keys.Options) {
 	set := cmd.Flags()
+	set.StringVar(&f.headerPrefix, "header-prefix", "", "keep on top the leading lines that start with `TEXT`")
 	set.BoolVar(&f.headerPerFile, "header-per-file", false, "every input has a header; keep the first")
 	set.BoolVar(&f.csv, "csv", false, "sort CSV records, under a header of one row")
 	set.Func("by", "sort CSV by the column `NAME[:MODIFIERS]`", func(spec string) error {
-		earlier, err := set.GetStringArray("key")
-		f.named = append(f.named, csv.NamedKey{Spec: spec, After: len(earlier)})
-		return err
+		f.table.Named = append(f.table.Named, csv.NamedKey{Spec: spec, After: len(order.Keys)})
+		return nil
 	})
+	set.BoolVar(&f.table.NoQuotes, "no-quotes", false, "in CSV, a quote is text")
+	set.Var(repeated{&f.table.Nulls}, "null", "in CSV, a field of `TEXT` counts as empty; repeatable")
+	set.BoolVar(&f.table.DecimalComma, "decimal-comma", false, "in CSV, numbers are written as 1.234,5")
+	set.StringVar(&f.table.TimeFormat, "time-format", "", "in CSV, the modifier t reads `FORMAT`, such as %d/%m/%Y")
 }
 
 // apply completes options that have all else that the flags say.
 func (f *recordFlags) apply(cmd *cobra.Command, order *keys.Options, opts *linesort.Options) (err error) {
-	headerGiven := cmd.Flags().Changed("header")
-	opts.HeaderPerFile = f.headerPerFile || f.csv
-	if opts.HeaderPerFile && !headerGiven {
+	given := cmd.Flags().Changed
+	opts.HeaderPrefix, opts.HeaderPerFile = f.headerPrefix, f.headerPerFile || f.csv || f.headerPrefix != ""
+	if !given("header") && (f.csv || f.headerPerFile && f.headerPrefix == "") {
 		opts.Header = 1
 	}
-	switch {
-	case !f.csv && len(f.named) > 0:
+	switch csvOnly := slices.IndexFunc(csvOnlyFlags, given); {
+	case given("header-prefix") && f.headerPrefix == "":
+		return errors.New("--header-prefix is empty, which would make every line the header")
+	case len(f.headerPrefix) > longestPrefix || strings.IndexByte(f.headerPrefix, opts.Terminator) >= 0:
+		return fmt.Errorf("--header-prefix must be part of one line, of at most %d bytes", longestPrefix)
+	case !f.csv && len(f.table.Named) > 0:
 		return errors.New("--by names a column of a CSV file, so it needs --csv")
+	case !f.csv && csvOnly >= 0:
+		return fmt.Errorf("--%s says how a CSV file is written, so it needs --csv", csvOnlyFlags[csvOnly])
 	case !f.csv:
 		return nil
 	case opts.Terminator != '\n':
 		return errors.New("--csv records end with LF or CRLF, so -z cannot be used with it")
-	case opts.Header == 0 && len(f.named) > 0:
+	case opts.Header == 0 && len(f.table.Named) > 0:
 		return errors.New("--by needs a header to find a name in; with --header 0, number the column with -k")
+	case given("time-format") && !strings.Contains(f.table.TimeFormat, "%"):
+		return fmt.Errorf("--time-format is %q; write it as for strftime, as in %%d/%%m/%%Y", f.table.TimeFormat)
 	}
-	table := csv.Options{
-		Order: opts.Order, Named: f.named, Stable: opts.Stable, Reverse: order.Global.Reverse,
-		Separator: ',', SeparatorGiven: len(order.Separators) > 0, HeaderGiven: headerGiven,
-	}
+	table := f.table
+	table.Order, table.Stable, table.Reverse, table.Warn = opts.Order, opts.Stable, order.Global.Reverse, opts.Warn
+	table.Separator, table.SeparatorGiven = ',', len(order.Separators) > 0
+	table.HeaderGiven, table.QuotesGiven, table.DecimalGiven = given("header"), given("no-quotes"), given("decimal-comma")
 	if table.SeparatorGiven { // the order has checked that it names one byte
 		if table.Separator = order.Separators[0][0]; order.Separators[0] == `\0` {
 			table.Separator = 0

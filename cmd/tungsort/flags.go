@@ -34,6 +34,18 @@ func (d decimal[T]) Set(s string) error {
 	return nil
 }
 
+// A repeated is a flag that keeps each value that it is given. pflag's own takes a CSV writer and
+// its buffer just to be declared, which shows in the time of a small sort.
+type repeated struct{ values *[]string }
+
+func (r repeated) String() string { return strings.Join(*r.values, ",") }
+func (repeated) Type() string     { return "stringArray" } // so that cobra completes it again
+
+func (r repeated) Set(s string) error {
+	*r.values = append(*r.values, s)
+	return nil
+}
+
 // addCodecFlag adds --codec, which defaults to what c holds.
 func addCodecFlag(cmd *cobra.Command, c *codec.Codec, usage string) {
 	cmd.Flags().TextVar(c, "codec", *c, usage+": none, lz4, snappy or zstd")
@@ -43,7 +55,7 @@ func addCodecFlag(cmd *cobra.Command, c *codec.Codec, usage string) {
 
 // addTempDirFlag adds -T.
 func addTempDirFlag(cmd *cobra.Command, dirs *[]string) {
-	cmd.Flags().StringArrayVarP(dirs, "temporary-directory", "T", nil, "spill to `DIR`, not to $TMPDIR or /tmp; several are used in turn")
+	cmd.Flags().VarP(repeated{dirs}, "temporary-directory", "T", "spill to `DIR`, not to $TMPDIR or /tmp; several are used in turn")
 	cobra.CheckErr(cmd.MarkFlagDirname("temporary-directory"))
 }
 

@@ -26,6 +26,8 @@ func TestEveryFlagIsStillAccepted(t *testing.T) {
 			"-k 1diRV", "-k 1g", "-k 1h", "-k 1M", "--random-source source", "--files0-from list", "--batch-size 2",
 			"--compress-program gzip", "--encrypt", "+1 -2", "--rev", "--check=q", "-k +1", "-S +1M", "-y 0",
 			"--header-per-file", "--csv", "--csv --by name:nr", "-S=64M", "-t=,", "-r=false", "--reverse=false", "--header 0x10",
+			"--count", "--limit 1", "--header-prefix #", "--no-auto-compress", "--progress", "--progress=false",
+			"--csv --no-quotes", "--csv --null NA", "--csv --decimal-comma", "--csv -k1t --time-format %F",
 		},
 		"": {"-h", "--help", "-v", "--version", "help", "completion bash", "completion fish", "completion powershell", "completion zsh"},
 		// With --help these are parsed, and nothing is run.
@@ -35,6 +37,7 @@ func TestEveryFlagIsStillAccepted(t *testing.T) {
 		"pressure --help": {
 			"--size 1M", "--budgets 1M,2M", "--sorters 1,2", "--keys random", "--codec lz4", "--parallel 2",
 			"-T .", "--temporary-directory .", "--json", "--svg out",
+			"--crowd", "--crowd-rate 10", "--crowd-size 1K", "--cap 50", "--scratch-speed 100M",
 		},
 	} {
 		t.Chdir(t.TempDir())

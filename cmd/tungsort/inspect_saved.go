@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	library "github.com/tungsort/tungsort"
-	runs "github.com/tungsort/tungsort/internal/engine/run"
+	"github.com/tungsort/tungsort/extsorter"
 )
 
 // inspectSavedLimit has room for the widest record that a saved result can hold.
@@ -51,16 +51,16 @@ func printSaved(ctx context.Context, out io.Writer, file *os.File, summary bool)
 		return err
 	}
 	section := io.NewSectionReader(file, 0, size)
-	saved, order, err := runs.OpenSaved(section)
+	saved, err := extsorter.ReadHeader(section)
 	if err != nil {
 		return err
 	}
 	// One result is read in the order that it was saved in, so any function can stand in for its own.
-	opts := library.Options{MemoryLimit: inspectSavedLimit, Descending: order&runs.Descending != 0}
-	if order&runs.ByComparator != 0 {
+	opts := library.Options{MemoryLimit: inspectSavedLimit, Descending: saved.Descending}
+	if saved.Compare {
 		opts.Compare = func(_, _ []byte) int { return 0 }
 	}
-	if order&runs.WithPrefix != 0 {
+	if saved.Prefix {
 		opts.Prefix = func([]byte) uint64 { return 0 }
 	}
 	result, err := library.Open(ctx, opts, section)
@@ -83,7 +83,7 @@ func printSaved(ctx context.Context, out io.Writer, file *os.File, summary bool)
 	}
 	if err == nil && summary {
 		_, err = fmt.Fprintf(out, "order\t%v\ncodec\t%v\nrecords\t%d\nbytes of keys and values\t%d\nbytes stored\t%d\n",
-			order, saved.Codec(), records, bytes, size)
+			saved.Order(), saved.Codec, records, bytes, size)
 	}
 	return err
 }

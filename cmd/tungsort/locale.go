@@ -3,8 +3,14 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 )
+
+// isNamedSort reports whether the program was started in place of the system's sort.
+func isNamedSort(program string) bool {
+	return strings.TrimSuffix(filepath.Base(program), ".exe") == "sort"
+}
 
 // checkLocale refuses a locale whose collation is not the order of bytes. Under
 // the name sort, the output may go to join or comm, which expect the locale's.

@@ -9,12 +9,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	_ "github.com/tungsort/tungsort/cmd/tungsort/internal/earlystack" // for a quick start
 )
 
 const messagePrefix = "tungsort: "
@@ -30,6 +31,7 @@ const (
 var errDisorder = errors.New("input is not in order")
 
 func main() {
+	handOver(os.Args)
 	err := startPoller()
 	if err == nil {
 		err = execute(os.Args[0], os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
@@ -42,10 +44,19 @@ func main() {
 // signal handler: temporary files and an unfinished output have no names to
 // clean up.
 func execute(program string, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
-	namedSort := strings.TrimSuffix(filepath.Base(program), ".exe") == "sort"
-	root := newRootCommand(namedSort)
+	namedSort := isNamedSort(program)
 	if namedSort {
 		args = append([]string{"sort"}, args...)
+	}
+	root := newRootCommand()
+	root.AddCommand(newSortCommand(namedSort))
+	if len(args) > 0 && args[0] == "sort" {
+		// Scripts start many small sorts, which should not pay for the other subcommands.
+		root.CompletionOptions.DisableDefaultCmd = true
+		root.SetHelpCommand(&cobra.Command{Use: "help", Hidden: true})
+	} else {
+		root.Version = version()
+		root.AddCommand(newInspectCommand(), newPressureCommand(), newSparkMapWriterCommand(), newSparkSortCommand())
 	}
 	// What Find does not know, Execute completes or refuses.
 	if cmd, rest, err := root.Find(args); err == nil && cmd != root {
@@ -69,7 +80,7 @@ func exitStatus(err error, stderr io.Writer) int {
 		return 0
 	case errors.Is(err, errDisorder):
 		return statusDisorder
-	case errors.Is(err, syscall.EPIPE):
+	case isClosedPipe(err):
 		return statusClosedPipe
 	case errors.Is(err, syscall.EMFILE):
 		err = fmt.Errorf("%w; raise ulimit -n", err)
@@ -78,21 +89,20 @@ func exitStatus(err error, stderr io.Writer) int {
 	return statusTrouble
 }
 
-func newRootCommand(namedSort bool) *cobra.Command {
+// newRootCommand returns the command without its subcommands.
+func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tungsort",
 		Short: "Sort more data than fits in memory, within a byte budget",
 		Example: `  tungsort sort -S 128M -o sorted.txt big.txt
   tungsort inspect spill run.spill --codec lz4
   tungsort pressure --svg pressure.svg`,
-		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newSortCommand(namedSort), newInspectCommand(), newPressureCommand(), newSparkMapWriterCommand(), newSparkSortCommand())
 	return root
 }
 

@@ -24,6 +24,9 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	for _, name := range []string{"big.txt", "sales.csv", "monday.txt", "tuesday.txt"} {
 		writeFile(t, dir, name, "a,b,1\nc,d,2\n")
 	}
+	for _, name := range []string{"monday.log.gz", "tuesday.log.gz", "calls.vcf.gz"} {
+		writeFile(t, dir, name, gzipped(t, "a,b,1\nc,d,2\n"))
+	}
 	for _, page := range []string{"README.md", "docs/command.md", "docs/shuffle.md"} {
 		ran := 0
 		for line := range strings.Lines(strings.Join(golden.Snippets(t, filepath.Join(root, page), "sh"), "")) {

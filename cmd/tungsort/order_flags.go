@@ -25,8 +25,8 @@ var sortWords = map[string]string{
 // registerOrder adds the flags that say how lines compare.
 func (f *sortFlags) registerOrder(cmd *cobra.Command) {
 	set, global := cmd.Flags(), &f.order.Global
-	set.StringArrayVarP(&f.order.Keys, "key", "k", nil, "sort by the key `POS1[,POS2]`; later keys break ties")
-	set.StringArrayVarP(&f.order.Separators, "field-separator", "t", nil, "split fields at the byte `SEP`, not before blanks")
+	set.VarP(repeated{&f.order.Keys}, "key", "k", "sort by the key `POS1[,POS2]`; later keys break ties")
+	set.VarP(repeated{&f.order.Separators}, "field-separator", "t", "split fields at the byte `SEP`, not before blanks")
 	set.BoolVarP(&f.ignoreBlanks, "ignore-leading-blanks", "b", false, "skip the blanks that start a key")
 	set.BoolVarP(&global.Dictionary, "dictionary-order", "d", false, "compare only letters, digits and blanks")
 	set.BoolVarP(&global.Fold, "ignore-case", "f", false, "compare a-z as A-Z")
@@ -38,7 +38,7 @@ func (f *sortFlags) registerOrder(cmd *cobra.Command) {
 	set.BoolVarP(&global.Random, "random-sort", "R", false, "shuffle, keeping equal keys together")
 	set.StringVar(&f.randomSource, "random-source", "", "let the first 16 bytes of `FILE` choose the order of -R")
 	set.BoolVarP(&global.Version, "version-sort", "V", false, "compare as versions, so that 1.9 precedes 1.10")
-	set.StringArrayVar(&f.sortWords, "sort", nil, "-g, -h, -M, -n, -R or -V as a `WORD`, such as month")
+	set.Var(repeated{&f.sortWords}, "sort", "-g, -h, -M, -n, -R or -V as a `WORD`, such as month")
 	set.BoolVarP(&global.Reverse, "reverse", "r", false, "reverse the order")
 	set.BoolVarP(&f.order.Stable, "stable", "s", false, "keep lines with equal keys in input order")
 	words := cobra.FixedCompletions(slices.Sorted(maps.Keys(sortWords)), cobra.ShellCompDirectiveNoFileComp)
@@ -47,7 +47,7 @@ func (f *sortFlags) registerOrder(cmd *cobra.Command) {
 
 func (f *sortFlags) newOrder() (*keys.Order, error) {
 	opts := f.order
-	opts.Stable = opts.Stable || f.unique
+	opts.Stable, opts.Times, opts.OmitIntegers = f.stable(), f.records.csv, true
 	opts.Global.SkipStartBlanks, opts.Global.SkipEndBlanks = f.ignoreBlanks, f.ignoreBlanks
 	for _, prefix := range f.sortWords {
 		word, err := completeValue("sort", prefix, slices.Sorted(maps.Keys(sortWords)))
@@ -61,6 +61,9 @@ func (f *sortFlags) newOrder() (*keys.Order, error) {
 	}
 	return keys.New(opts)
 }
+
+// stable reports whether lines with equal keys are equal, and not compared whole.
+func (f *sortFlags) stable() bool { return f.order.Stable || f.unique || f.count }
 
 // completeValue returns the one of a flag's values that prefix abbreviates.
 func completeValue(flag, prefix string, values []string) (string, error) {

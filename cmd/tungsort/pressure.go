@@ -27,19 +27,28 @@ type pressureFlags struct {
 	sorters []string
 	json    bool
 	svg     string
+
+	crowd        bool
+	crowdRate    int
+	crowdSize    string
+	scratchSpeed string
 }
 
 func newPressureCommand() *cobra.Command {
-	var f pressureFlags
+	f := pressureFlags{crowdRate: 200}
 	cmd := &cobra.Command{
 		Use:   "pressure",
 		Short: "Measure the sorter on this machine as its budget shrinks",
 		Long: `Sort generated records at each budget, with each number of sorters sharing the
 budget and the data, and check every output. Each combination runs in a process
 of its own, so its peak resident memory is its own. The time includes making and
-checking the records. Sizes are spelled as for 'tungsort sort -S'.`,
+checking the records. Sizes are spelled as for 'tungsort sort -S'.
+
+With --crowd, small queries arrive beside the sorters, on the same budget, and
+their latency, waits and refusals are reported too.`,
 		Example: `  tungsort pressure
   tungsort pressure --size 2G --budgets 8M,64M,1G --sorters 1,8 --keys prefix
+  tungsort pressure --crowd --scratch-speed 100M
   tungsort pressure --json --svg pressure.svg`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runPressure(cmd, &f) },
@@ -53,8 +62,13 @@ checking the records. Sizes are spelled as for 'tungsort sort -S'.`,
 	addTempDirFlag(cmd, &f.cell.TempDirs)
 	addParallelFlag(cmd, &f.cell.Workers, "share `N` cores among the sorters, at least one each")
 	addCodecFlag(cmd, &f.cell.Codec, "compress spills with `CODEC`")
+	set.Var(decimal[int]{&f.cell.Cap}, "cap", "cap the sorters together at `PERCENT` of the budget")
+	set.StringVar(&f.scratchSpeed, "scratch-speed", "", "hold scratch space to `SIZE` a second, reads and writes together")
+	set.BoolVar(&f.crowd, "crowd", false, "let small queries arrive while the sorters run")
+	set.Var(decimal[int]{&f.crowdRate}, "crowd-rate", "`N` small queries a second; implies --crowd")
+	set.StringVar(&f.crowdSize, "crowd-size", "96K", "`SIZE` of records in a small query; implies --crowd")
 	set.BoolVar(&f.json, "json", false, "print JSON, not a table")
-	set.StringVar(&f.svg, "svg", "", "also plot throughput and resident memory in `FILE`")
+	set.StringVar(&f.svg, "svg", "", "also plot the results in `FILE`")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("keys", cobra.FixedCompletions(pressure.Shapes(), cobra.ShellCompDirectiveNoFileComp)))
 	cmd.AddCommand(newPressureCellCommand())
 	return cmd
@@ -66,6 +80,17 @@ func (f *pressureFlags) cells() ([]pressure.Cell, error) {
 	var err error
 	if cell.Bytes, err = size.Parse(f.size); err != nil {
 		return nil, fmt.Errorf("--size: %w", err)
+	}
+	if f.scratchSpeed != "" {
+		if cell.ScratchSpeed, err = size.Parse(f.scratchSpeed); err != nil {
+			return nil, fmt.Errorf("--scratch-speed: %w", err)
+		}
+	}
+	if f.crowd {
+		cell.Crowd = &pressure.Crowd{Rate: f.crowdRate}
+		if cell.Crowd.Bytes, err = size.Parse(f.crowdSize); err != nil {
+			return nil, fmt.Errorf("--crowd-size: %w", err)
+		}
 	}
 	budgets := make([]int64, len(f.budgets))
 	for i, s := range f.budgets {
@@ -97,6 +122,7 @@ func (f *pressureFlags) cells() ([]pressure.Cell, error) {
 }
 
 func runPressure(cmd *cobra.Command, f *pressureFlags) (err error) {
+	f.crowd = f.crowd || cmd.Flags().Changed("crowd-rate") || cmd.Flags().Changed("crowd-size")
 	cells, err := f.cells()
 	if err != nil {
 		return err
@@ -125,6 +151,9 @@ func runPressure(cmd *cobra.Command, f *pressureFlags) (err error) {
 		if err := pressure.WriteRow(table, results[i]); err != nil {
 			return err
 		}
+	}
+	if err := pressure.WriteCrowd(table, results); err != nil {
+		return err
 	}
 	if f.json {
 		encoder := json.NewEncoder(out)

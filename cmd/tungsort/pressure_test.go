@@ -51,6 +51,42 @@ func TestPressure(t *testing.T) {
 	}
 }
 
+func TestPressureWithACrowd(t *testing.T) {
+	letPressureStartCells(t)
+	svg := filepath.Join(t.TempDir(), "plot.svg")
+	got := tungsort("", "pressure", "--size=3M", "--budgets=200K,4M", "--sorters=1", "--crowd", "--cap=75", "--scratch-speed=1G", "--json", "--svg", svg)
+	require.Zero(t, got.status, got.stderr)
+	var results []pressure.Result
+	require.NoError(t, json.Unmarshal([]byte(got.stdout), &results))
+	require.Len(t, results, 2)
+	assert.Contains(t, results[0].Skipped, "needs a budget of")
+	r := results[1]
+	assert.Positive(t, r.BytesSpilled)
+	assert.Positive(t, r.Small.Finished)
+	assert.Zero(t, r.Small.Refusals)
+	assert.IsNonDecreasing(t, []float64{1e-9, r.Small.Median, r.Small.P99, r.Small.Max})
+	for _, text := range []string{"Latency of small queries", "99th percentile, 1 sorter", "refused, 1 sorter", "capped at 75%"} {
+		assert.Contains(t, readFile(t, svg), text)
+	}
+
+	got = tungsort("", "pressure", "--size=1M", "--budgets=8M", "--sorters=1", "--crowd-rate=50")
+	require.Zero(t, got.status, got.stderr)
+	assert.Regexp(t, `median +99th pct +slowest +waits +refusals\n +1 +8.0 MiB +[1-9]`, got.stdout)
+	for line := range strings.SplitSeq(got.stdout, "\n") {
+		assert.LessOrEqual(t, len(line), 80, line)
+	}
+}
+
+func TestPressureCapsTheSorters(t *testing.T) {
+	letPressureStartCells(t)
+	got := tungsort("", "pressure", "--size=6M", "--budgets=32M", "--sorters=2", "--cap=10", "--json")
+	require.Zero(t, got.status, got.stderr)
+	var results []pressure.Result
+	require.NoError(t, json.Unmarshal([]byte(got.stdout), &results))
+	assert.LessOrEqual(t, results[0].PeakCharged, results[0].Budget/10)
+	assert.Positive(t, results[0].BytesSpilled)
+}
+
 func TestPressureErrorsNameTheCause(t *testing.T) {
 	letPressureStartCells(t)
 	for args, want := range map[string]string{
@@ -60,6 +96,11 @@ func TestPressureErrorsNameTheCause(t *testing.T) {
 		"-test.x":                               "unknown shorthand",
 		"--budgets=1MB":                         `"1MB"`,
 		"--budgets=":                            "no budget",
+		"--cap=101":                             "the cap is 101",
+		"--crowd-rate=0":                        "rate is 0",
+		"--crowd-size=95b":                      "size is 95 bytes",
+		"--crowd-size=x":                        "--crowd-size",
+		"--scratch-speed=fast":                  "--scratch-speed",
 		"--size=1b":                             "1 bytes",
 		"--size=3M --budgets=1M -T no-such-dir": "no-such-dir",
 	} {

@@ -1,54 +1,74 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 )
 
-// isTerminal takes a reader or a writer.
-func isTerminal[Stream any](stream Stream) bool {
-	file, ok := any(stream).(*os.File)
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// redrawInterval is the least time between two drawings in one phase.
+const redrawInterval = 100 * time.Millisecond
+
 // A progress is a bar on a terminal that follows the input and then the output.
 // Any goroutine may call it. A failure to draw never fails the sort.
+//
+// It is drawn here, as the libraries for this link net/http or tables of character widths, which
+// every run would then set up: that is a large part of the time of a small sort.
 type progress struct {
 	terminal io.Writer
 
-	mu      sync.Mutex
-	bar     *progressbar.ProgressBar // nil once cleared
-	read    int64
-	writing bool
+	mu          sync.Mutex
+	phase       string // "" once cleared
+	done, total int64  // bytes; a total of 0 or less is not known
+	started     time.Time
+	drawn       time.Time
+	width       int // of what is on the terminal
 }
 
 // newProgress starts a bar for total bytes of input, or -1 for an unknown amount.
 func newProgress(terminal io.Writer, total int64) *progress {
-	p := &progress{terminal: terminal}
-	p.start("reading", total)
-	return p
+	return &progress{terminal: terminal, phase: "reading", total: total, started: time.Now()}
 }
 
-func (p *progress) start(phase string, total int64) {
-	if total == 0 {
-		total = -1
+// add counts bytes, and draws the bar if that is due. The caller holds mu.
+func (p *progress) add(n int) {
+	p.done += int64(n)
+	now := time.Now()
+	if p.phase == "" || now.Sub(p.drawn) < redrawInterval {
+		return
 	}
-	p.bar = progressbar.NewOptions64(total,
-		progressbar.OptionSetWriter(p.terminal),
-		progressbar.OptionSetDescription(phase),
-		progressbar.OptionShowBytes(true),
-		progressbar.OptionShowCount(),
-		progressbar.OptionUseIECUnits(true),
-		progressbar.OptionSetWidth(20),
-		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionSetSpinnerChangeInterval(0), // no goroutine of its own
-		progressbar.OptionClearOnFinish(),
-	)
+	const cells = 20
+	line := p.phase
+	// The output is taken to be as large as the input, until it turns out larger.
+	if p.total > 0 && p.done <= p.total {
+		share := float64(p.done) / float64(p.total)
+		line += fmt.Sprintf(" %3.0f%% [%-*s]", 100*share, cells, strings.Repeat("#", int(cells*share)))
+	}
+	line += " " + humanize.IBytes(uint64(p.done))
+	if elapsed := now.Sub(p.started); elapsed >= redrawInterval {
+		line += fmt.Sprintf(", %s/s", humanize.IBytes(uint64(float64(p.done)/elapsed.Seconds())))
+	}
+	p.drawn, p.width = now, max(p.width, len(line))
+	fmt.Fprintf(p.terminal, "\r%-*s", p.width, line)
+}
+
+// erase takes the bar off its line. The caller holds mu.
+func (p *progress) erase() {
+	if p.width > 0 {
+		fmt.Fprintf(p.terminal, "\r%*s\r", p.width, "")
+		p.width = 0
+	}
 }
 
 // input returns a writer that counts what is read.
@@ -56,10 +76,7 @@ func (p *progress) input() io.Writer {
 	return writerFunc(func(b []byte) (int, error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.read += int64(len(b))
-		if p.bar != nil {
-			_ = p.bar.Add(len(b))
-		}
+		p.add(len(b))
 		return len(b), nil
 	})
 }
@@ -87,12 +104,10 @@ func (p *progress) output(out io.Writer, streaming bool) io.Writer {
 func (p *progress) wrote(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.writing {
-		p.writing = true
-		_ = p.bar.Clear()
-		p.start("writing", p.read)
+	if p.phase == "reading" {
+		p.phase, p.done, p.total, p.started, p.drawn = "writing", 0, p.done, time.Now(), time.Time{}
 	}
-	_ = p.bar.Add(n)
+	p.add(n)
 }
 
 // above returns a writer for messages, which takes the bar off their line.
@@ -100,9 +115,7 @@ func (p *progress) above(messages io.Writer) io.Writer {
 	return writerFunc(func(b []byte) (int, error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.bar != nil {
-			_ = p.bar.Clear()
-		}
+		p.erase()
 		return messages.Write(b)
 	})
 }
@@ -111,10 +124,8 @@ func (p *progress) above(messages io.Writer) io.Writer {
 func (p *progress) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bar != nil {
-		_ = p.bar.Clear()
-		p.bar = nil
-	}
+	p.erase()
+	p.phase = ""
 }
 
 type writerFunc func([]byte) (int, error)

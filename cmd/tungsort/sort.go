@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,28 +15,31 @@ import (
 )
 
 func runSort(cmd *cobra.Command, flags *sortFlags, inputs []string) (err error) {
-	opts, err := flags.jobOptions()
-	if err != nil {
-		return err
-	}
-	opts.Inputs, opts.Stdin = inputs, cmd.InOrStdin()
-	opts.Stable = flags.order.Stable || flags.unique
-	if err := flags.records.apply(cmd, &flags.order, &opts); err != nil {
-		return err
-	}
-	total, err := totalSize(inputs)
+	opts, err := flags.jobOptions(cmd)
 	if err != nil {
 		return err
 	}
 	stderr := cmd.ErrOrStderr()
-	typed := slices.Contains(inputs, "-") && isTerminal(opts.Stdin)
+	opts.Inputs, opts.Stdin = inputs, cmd.InOrStdin()
+	opts.Warn = func(message string) { fmt.Fprintf(stderr, "%swarning: %s\n", messagePrefix, message) }
+	if err := flags.records.apply(cmd, &flags.order, &opts); err != nil {
+		return err
+	}
+	total, err := totalSize(inputs, opts.Stdin)
+	if err != nil {
+		return err
+	}
+	if len(flags.sizes) == 0 {
+		if err := flags.setDefaultBudget(&opts, total); err != nil {
+			return err
+		}
+	}
 	var bar *progress
-	if isTerminal(stderr) && !typed && !flags.checking() {
+	if flags.showsProgress(cmd, isTerminal(stderr), total) {
 		bar = newProgress(stderr, total)
 		defer bar.clear()
 		opts.Progress, stderr = bar.input(), bar.above(stderr)
 	}
-	opts.Warn = func(message string) { fmt.Fprintf(stderr, "%swarning: %s\n", messagePrefix, message) }
 	if opts.Scratch, err = newScratch(flags.tempDirs, stderr); err != nil {
 		return err
 	}
@@ -97,20 +99,35 @@ func write(ctx context.Context, job *linesort.Job, flags *sortFlags, out io.Writ
 	return file.Commit()
 }
 
-// totalSize returns the size of the inputs, or -1 if that is not known. It
+// showsProgress reports whether to draw a bar for an input of a size. Unasked, it draws none
+// over what another program may be writing to the terminal: one that feeds a pipe, or a script
+// that thinks that it runs the system's sort.
+func (f *sortFlags) showsProgress(cmd *cobra.Command, terminal bool, total int64) bool {
+	if cmd.Flags().Changed("progress") {
+		return f.progress
+	}
+	return terminal && total >= 0 && !f.namedSort && !f.checking()
+}
+
+// totalSize returns the size of the inputs, or -1 if one is no regular file. It
 // finds a misspelt name before any work is done.
-func totalSize(inputs []string) (int64, error) {
+func totalSize(inputs []string, stdin io.Reader) (int64, error) {
 	total, known := int64(0), true
 	for _, name := range inputs {
-		if name == "-" {
+		var info os.FileInfo
+		if name != "-" {
+			var err error
+			if info, err = os.Stat(name); err != nil {
+				return 0, fmt.Errorf("cannot read %s: %w", name, errors.Unwrap(err))
+			}
+		} else if file, ok := stdin.(*os.File); ok {
+			info, _ = file.Stat() // a failure shows when it is read
+		}
+		if info == nil || !info.Mode().IsRegular() {
 			known = false
-			continue
+		} else {
+			total += info.Size()
 		}
-		info, err := os.Stat(name)
-		if err != nil {
-			return 0, fmt.Errorf("cannot read %s: %w", name, errors.Unwrap(err))
-		}
-		total, known = total+info.Size(), known && info.Mode().IsRegular()
 	}
 	if !known {
 		return -1, nil

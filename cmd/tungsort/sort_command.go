@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/compressed"
 	"github.com/tungsort/tungsort/scratch"
 )
 
 // newSortCommand returns the subcommand. namedSort says that the program was
 // started under that name, in place of the system's sort.
 func newSortCommand(namedSort bool) *cobra.Command {
-	var flags sortFlags
+	flags := sortFlags{namedSort: namedSort}
 	cmd := &cobra.Command{
 		Use:   "sort [FILE...]",
 		Short: "Sort lines as LC_ALL=C sort does",
@@ -25,7 +26,9 @@ modifiers that act as the options of those letters. With no POS2, the key
 runs to the end of the line. A key with modifiers of its own ignores all those
 options. Lines with equal keys are compared whole, unless -s or -u is given.
 Without --csv, fields are split as GNU sort splits them, with no CSV quoting: a
-separator inside quotes still separates.
+separator inside quotes still separates. With it, the modifier t reads a time.
+
+Files named .gz, .zst or .bz2 are decompressed, and -o compresses to .gz or .zst.
 
 SIZE is a whole number and b, K (the default), M, G, T or % of the memory that
 the machine, the container and ulimit allow. It covers every buffer, and a line
@@ -35,6 +38,7 @@ The exit status is 0 for success, 1 if -c or -C finds disorder, and 2 for troubl
 		Example: `  tungsort sort -S 128M -o sorted.txt big.txt
   tungsort sort -k1,1V -k2,2n regions.bed
   tungsort sort --csv --by total:nr --by region sales.csv
+  tungsort sort --count access.log.gz | tungsort sort -rn --limit 10
   tungsort sort -m -u monday.txt tuesday.txt
   find . -print0 | tungsort sort -z`,
 		RunE: func(cmd *cobra.Command, operands []string) error {
@@ -42,7 +46,7 @@ The exit status is 0 for success, 1 if -c or -C finds disorder, and 2 for troubl
 				_, err := fmt.Fprintln(cmd.OutOrStdout(), "tungsort version", version())
 				return err
 			}
-			if err := checkLocale(); err != nil && namedSort {
+			if err := checkLocale(); err != nil && namedSort { // and handOver has found no other sort
 				return err
 			}
 			inputs, err := flags.inputs(cmd, operands)
@@ -55,6 +59,9 @@ The exit status is 0 for success, 1 if -c or -C finds disorder, and 2 for troubl
 			err = runSort(cmd, &flags, inputs)
 			if errors.Is(err, scratch.ErrDiskFull) {
 				return fmt.Errorf("%w; name another directory with -T, or compress with --codec", err)
+			}
+			if errors.Is(err, compressed.ErrFormat) {
+				return fmt.Errorf("%w; --no-auto-compress reads a file as it is", err)
 			}
 			return err
 		},

@@ -7,14 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/compressed"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/keys"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/linesort"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/size"
 	"github.com/tungsort/tungsort/codec"
 )
-
-// defaultBudgetPercent leaves most memory to the page cache and to neighbours.
-const defaultBudgetPercent = 25
 
 // Values of --check.
 const (
@@ -24,11 +22,15 @@ const (
 )
 
 type sortFlags struct {
+	namedSort bool // the program was started in place of the system's sort
+
 	order        keys.Options
 	ignoreBlanks bool
 	sortWords    []string
 	randomSource string
 	unique       bool
+	count        bool
+	limit        int64
 	header       int64
 	zero         bool
 	records      recordFlags
@@ -44,6 +46,8 @@ type sortFlags struct {
 	batchSize int
 	parallel  int
 	codec     codec.Codec
+	rawFiles  bool
+	progress  bool
 	version   bool
 	stats     bool
 }
@@ -53,9 +57,11 @@ func (f *sortFlags) register(cmd *cobra.Command) {
 	set.SortFlags = false
 	f.registerOrder(cmd)
 	set.BoolVarP(&f.unique, "unique", "u", false, "keep only the first of lines with equal keys")
+	set.BoolVar(&f.count, "count", false, "as -u, with each line after its count, as from uniq -c")
+	set.Var(decimal[int64]{&f.limit}, "limit", "write only the first `N` lines below the header")
 	set.Var(decimal[int64]{&f.header}, "header", "keep the first `N` lines of the input on top")
 	set.BoolVarP(&f.zero, "zero-terminated", "z", false, "lines end with NUL, not newline")
-	f.records.register(cmd)
+	f.records.register(cmd, &f.order)
 
 	set.StringVarP(&f.check, "check", "c", "", "only check the order; `MODE` quiet or silent is -C")
 	set.Lookup("check").NoOptDefVal = checkDiagnose
@@ -63,14 +69,16 @@ func (f *sortFlags) register(cmd *cobra.Command) {
 	set.BoolVarP(&f.merge, "merge", "m", false, "merge inputs that are already sorted")
 
 	set.StringVar(&f.fileList, "files0-from", "", "read the inputs' names, each ended by NUL, from `FILE`")
-	set.StringArrayVarP(&f.outputs, "output", "o", nil, "write to `FILE`, which may be an input")
-	set.StringArrayVarP(&f.sizes, "buffer-size", "S", nil, fmt.Sprintf("use `SIZE` of memory, such as 512M or 10%% (default %d%%)", defaultBudgetPercent))
+	set.VarP(repeated{&f.outputs}, "output", "o", "write to `FILE`, which may be an input")
+	set.BoolVar(&f.rawFiles, "no-auto-compress", f.namedSort, "read and write .gz, .zst and .bz2 files as they are")
+	set.VarP(repeated{&f.sizes}, "buffer-size", "S", fmt.Sprintf("use `SIZE` of memory, such as 512M or 10%% (default %d%%)", defaultBudgetPercent))
 	addTempDirFlag(cmd, &f.tempDirs.paths)
 	set.BoolVar(&f.tempDirs.encrypt, "encrypt", false, "encrypt spills, under a key that is never stored")
 	addParallelFlag(cmd, &f.parallel, "keep `N` cores busy")
 	addCodecFlag(cmd, &f.codec, "compress spills with `CODEC`")
 	set.String("compress-program", "", "the same as --codec lz4; `PROG` is not run")
 	set.Var(decimal[int]{&f.batchSize}, "batch-size", "accepted; the budget, not `N`, sets a merge's width")
+	set.BoolVar(&f.progress, "progress", false, "show progress even for a pipe; =false never shows it")
 	set.BoolVar(&f.stats, "stats", false, "print records, runs, passes and memory to standard error")
 
 	// Declared here so that cobra does not give it -h.
@@ -133,15 +141,35 @@ func (f *sortFlags) validate(cmd *cobra.Command, inputs []string) error {
 		return errors.New("-o names no file")
 	case slices.Contains(f.tempDirs.paths, ""):
 		return errors.New("-T names no directory")
+	case f.checking() && (f.count || set.Changed("limit")):
+		return errors.New("-c and -C write no output, so --count and --limit cannot be used with them")
+	case f.outputFormat() == compressed.Bzip2:
+		return fmt.Errorf("-o names %q, but bzip2 can only be read; name a .gz or .zst file, or give --no-auto-compress", outputs[0])
+	case f.limit < 0:
+		return fmt.Errorf("--limit is %d; it cannot be negative", f.limit)
 	case f.header < 0:
 		return fmt.Errorf("--header is %d; it cannot be negative", f.header)
 	}
 	return checkParallel(f.parallel)
 }
 
+// outputFormat returns how the file of -o is compressed.
+func (f *sortFlags) outputFormat() compressed.Format {
+	if f.rawFiles || len(f.outputs) == 0 {
+		return compressed.None
+	}
+	return compressed.Of(f.outputs[0])
+}
+
 // jobOptions returns the options that follow from the flags alone.
-func (f *sortFlags) jobOptions() (linesort.Options, error) {
-	opts := linesort.Options{Terminator: '\n', Unique: f.unique, Header: f.header, Workers: f.parallel, Codec: f.codec}
+func (f *sortFlags) jobOptions(cmd *cobra.Command) (linesort.Options, error) {
+	opts := linesort.Options{
+		Terminator: '\n', Stable: f.stable(), Unique: f.unique && !f.count, Count: f.count, Header: f.header,
+		Decompress: !f.rawFiles, Compress: f.outputFormat(), Workers: f.parallel, Codec: f.codec,
+	}
+	if cmd.Flags().Changed("limit") {
+		opts.Limit = &f.limit
+	}
 	if f.zero {
 		opts.Terminator = 0
 	}
@@ -149,15 +177,12 @@ func (f *sortFlags) jobOptions() (linesort.Options, error) {
 	if opts.Order, err = f.newOrder(); err != nil {
 		return opts, err
 	}
-	opts.Budget, err = f.budget()
+	opts.Budget, err = f.largestSize()
 	return opts, err
 }
 
-// budget returns the largest -S, as GNU sort takes it.
-func (f *sortFlags) budget() (int64, error) {
-	if len(f.sizes) == 0 {
-		return size.Percent(defaultBudgetPercent)
-	}
+// largestSize returns the largest -S, as GNU sort takes it.
+func (f *sortFlags) largestSize() (int64, error) {
 	var budget int64
 	for _, s := range f.sizes {
 		n, err := size.Parse(s)

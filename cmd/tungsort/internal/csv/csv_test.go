@@ -56,7 +56,7 @@ func split(t *testing.T, table *Table, text string, block int) (records []string
 			record, rest = format.Cut(rest)
 			offset += len(record) + 1
 			starts[offset] = true
-			if !Empty(record) {
+			if len(trimCR(record)) > 0 { // as in encoding/csv, to which a line of spaces is a record
 				records = append(records, string(record))
 			}
 		}
@@ -259,7 +259,7 @@ func TestBothWaysToSplitAgree(t *testing.T) {
 func TestSkipMark(t *testing.T) {
 	table := newTable(t, keys.Options{})
 	for _, text := range []string{"", "a", "\xef\xbb", "abcd", Mark, Mark + Mark + "a"} {
-		rest, marked, err := table.SkipMark(strings.NewReader(text))
+		rest, marked, err := table.SkipMark("file", strings.NewReader(text))
 		require.NoError(t, err)
 		got, err := io.ReadAll(rest)
 		require.NoError(t, err)

@@ -35,7 +35,7 @@ func (r *row) names() iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		for column, start := 0, 0; start <= len(r.text); column++ {
 			end := r.fieldEnd(start)
-			name, quoted := unquote(r.text[start:end])
+			name, quoted := r.unquote(r.text[start:end])
 			if quoted && bytes.ContainsAny(name, "\"\r") {
 				name = []byte(unescaper.Replace(string(name)))
 			}
@@ -65,12 +65,12 @@ func (r *row) columns() columns {
 
 // SetHeader takes the record that names the columns, and finds the keys in it.
 func (t *Table) SetHeader(record []byte) error {
-	r := row{text: trimCR(record), separator: t.opts.Separator}
+	r := t.newRow(record)
 	fields, filled, err := r.split()
 	if err != nil {
 		return err
 	}
-	t.columns = r.columns()
+	t.columns, t.oneColumn = r.columns(), fields == 1
 	for i, named := range t.opts.Named {
 		k, err := t.findKey(&r, named.Spec)
 		if err != nil {
@@ -82,10 +82,10 @@ func (t *Table) SetHeader(record []byte) error {
 	case t.needed > fields:
 		return t.noColumn(fmt.Sprint(t.needed))
 	case len(t.opts.Named) > 0: // so this is the header, and rightly divided
-	case !t.opts.SeparatorGiven && fields == 1 && r.text[0] != quote && bytes.ContainsAny(r.text, ";\t|"):
+	case !t.opts.SeparatorGiven && fields == 1 && !r.opensQuote(r.text) && bytes.ContainsAny(r.text, ";\t|"):
 		return fmt.Errorf("the header, %s, has no comma; name its separator with -t", Excerpt(r.text))
 	case !t.opts.HeaderGiven && fields > 1 && filled <= 1:
-		return fmt.Errorf("%s looks like a title, not a header; say with --header N which row names the columns", Excerpt(r.text))
+		t.title = Excerpt(r.text) // Examine sees whether the rows below fill more columns
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func equalLoosely(a, b []byte) bool { return bytes.EqualFold(bytes.TrimSpace(a),
 
 // MatchHeader checks that a later file has the names that the first one has.
 func (t *Table) MatchHeader(record []byte, first string) error {
-	r := row{text: trimCR(record), separator: t.opts.Separator}
+	r := t.newRow(record)
 	if _, _, err := r.split(); err != nil {
 		return err
 	}

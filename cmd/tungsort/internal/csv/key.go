@@ -9,13 +9,18 @@ import (
 )
 
 // A key is one or more neighbouring columns, which are compared one by one.
-type key struct{ keys.Key }
+type key struct {
+	keys.Key
+	opts  *Options
+	typed bool // it is a number or a time
+}
 
 // values walks through the fields of one key in one row.
 //
 // A value is a field's text as it stands between quotes, with each quote doubled
 // and with LF for a line break. Doubling keeps the order of texts, and so almost
-// every value is a part of the row, not a copy.
+// every value is a part of the row, not a copy. The values of numbers and times are
+// in typed.go.
 type values struct {
 	key        *key
 	column     int
@@ -44,29 +49,55 @@ func (v *values) next(r *row) bool {
 }
 
 // value returns the current field's value, which lasts until the next call.
-func (v *values) value(r *row) (_ []byte, err error) {
+func (v *values) value(r *row) ([]byte, error) {
+	text, err := v.text(r)
+	switch {
+	case err != nil || !v.key.typed:
+		return text, err
+	case v.key.Time:
+		return v.time(trimBlanks(text))
+	}
+	return v.number(trimBlanks(text))
+}
+
+// text returns the current field's value as text.
+func (v *values) text(r *row) ([]byte, error) {
 	k := v.key
-	text, quoted := unquote(r.text[v.start:v.end])
-	if quoted && bytes.IndexByte(text, '\r') >= 0 || !quoted && bytes.IndexByte(text, quote) >= 0 {
+	text, quoted := r.unquote(r.text[v.start:v.end])
+	if quoted && bytes.IndexByte(text, '\r') >= 0 || !quoted && !r.bare && bytes.IndexByte(text, quote) >= 0 {
 		if !quoted && trimBlanks(text)[0] == quote {
 			return nil, fmt.Errorf("column %d, %s, has a blank before its quote, which makes the quote a part of the key", v.column+1, Excerpt(text))
 		}
 		text = v.rewrite(text, quoted)
 	}
+	for _, null := range k.opts.Nulls {
+		if string(trimBlanks(text)) == null {
+			return nil, nil
+		}
+	}
 	if k.StartChar > 0 || k.EndChar > 0 {
 		text = v.cut(text)
-	}
-	if k.IsNumeric() {
-		return k.number(text, v.column)
 	}
 	return text, nil
 }
 
-func (v *values) rewrite(text []byte, quoted bool) []byte {
+// spare returns an empty buffer for a value that is not a part of the row. What is appended to it
+// goes through keep.
+func (v *values) spare() []byte {
 	if v.rewritten == nil {
 		v.rewritten = rewrites.Get().(*[]byte)
 	}
-	out := (*v.rewritten)[:0]
+	return (*v.rewritten)[:0]
+}
+
+// keep lets later values use a buffer that may have grown.
+func (v *values) keep(value []byte) []byte {
+	*v.rewritten = value
+	return value
+}
+
+func (v *values) rewrite(text []byte, quoted bool) []byte {
+	out := v.spare()
 	for i, c := range text {
 		switch {
 		case c == quote && !quoted:
@@ -75,8 +106,7 @@ func (v *values) rewrite(text []byte, quoted bool) []byte {
 			out = append(out, c)
 		}
 	}
-	*v.rewritten = out
-	return out
+	return v.keep(out)
 }
 
 // close gives back what the values were rewritten in.
@@ -90,42 +120,26 @@ func (v *values) close() {
 func (v *values) cut(text []byte) []byte {
 	k, start, end := v.key, 0, len(text)
 	if v.column == k.StartField {
-		start = advance(text, k.StartChar, k.SkipStartBlanks)
+		start = k.advance(text, k.StartChar, k.SkipStartBlanks)
 	}
 	if v.column == k.EndField && k.EndChar > 0 {
-		end = advance(text, k.EndChar, k.SkipEndBlanks)
+		end = k.advance(text, k.EndChar, k.SkipEndBlanks)
 	}
 	return text[start:max(start, end)]
 }
 
 // advance returns the offset in a value that is so many bytes into its text.
-func advance(value []byte, count int, afterBlanks bool) (i int) {
+func (k *key) advance(value []byte, count int, afterBlanks bool) (i int) {
 	for afterBlanks && i < len(value) && isBlank(value[i]) {
 		i++
 	}
 	for ; count > 0 && i < len(value); count-- {
-		if value[i] == quote {
+		if value[i] == quote && !k.opts.NoQuotes {
 			i++
 		}
 		i++
 	}
 	return i
-}
-
-// number returns the text of a numeric key, which is empty or wholly a number.
-func (k *key) number(text []byte, column int) ([]byte, error) {
-	number := trimBlanks(text)
-	if len(number) > 1 && number[0] == '+' && (number[1]-'0' < 10 || number[1] == '.') {
-		number = number[1:] // -n and -h read no plus
-	}
-	if len(number) == 0 || k.IsNumber(number) {
-		return number, nil
-	}
-	advice := "write it as 1200 or 12.5, or leave it empty"
-	if (keys.Modifiers{General: true}).IsNumber(number) {
-		advice = "the modifier g reads it"
-	}
-	return nil, fmt.Errorf("%s in column %d is not a number; %s", Excerpt(text), column+1, advice)
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }

@@ -27,6 +27,9 @@ func (r *row) splitQuickly(wanted int) (fields int, ok bool) {
 		present := ^uint64(0) >> (64 - min(len(rest), 64))
 		quotes, separators := findBoth(rest, r.separator)
 		quotes &= present
+		if r.bare {
+			quotes = 0
+		}
 		inside = oddSoFar(quotes) ^ uint64(int64(inside)>>63)
 		separators &= present &^ inside
 

@@ -11,7 +11,7 @@ import (
 
 // Check returns the reason, if any, why a record would be misread.
 func (t *Table) Check(record []byte) error {
-	r := row{text: trimCR(record), separator: t.opts.Separator}
+	r := t.newRow(record)
 	err := t.split(&r)
 	for i := 0; i < len(t.keys) && err == nil; i++ {
 		if k := &t.keys[i]; !k.shuffles() {
@@ -27,6 +27,9 @@ func (t *Table) Check(record []byte) error {
 
 // split divides a row, and checks that its fields lie under the header's columns.
 func (t *Table) split(r *row) error {
+	if r.separator == '\t' && !t.opts.QuotesGiven && bytes.IndexByte(r.text, '\n') >= 0 {
+		t.warnOfSpan(r.text)
+	}
 	fields, ok := r.splitQuickly(t.needed)
 	if ok && fields >= t.needed && (fields <= t.columns.count || t.columns.count == 0) {
 		return nil
@@ -53,8 +56,8 @@ func (t *Table) Descending() bool { return t.opts.Reverse && !t.opts.Stable }
 
 // Compare returns the order of two records that pass Check, as bytes.Compare does.
 func (t *Table) Compare(a, b []byte) int {
-	x := row{text: trimCR(a), separator: t.opts.Separator}
-	y := row{text: trimCR(b), separator: t.opts.Separator}
+	x := t.newRow(a)
+	y := t.newRow(b)
 	for i := range t.keys {
 		if c := t.compareKey(&t.keys[i], &x, &y); c != 0 {
 			return c
@@ -82,7 +85,7 @@ func (t *Table) compareKey(k *key, x, y *row) (c int) {
 		}
 		a, _ := v.value(x)
 		b, _ := w.value(y)
-		if k.IsNumeric() && (len(a) == 0 || len(b) == 0) {
+		if k.typed && (len(a) == 0 || len(b) == 0) {
 			c = cmp.Compare(k.presence(len(a) > 0), k.presence(len(b) > 0))
 		} else {
 			c = t.opts.Order.CompareFields(a, b, k.Modifiers)
@@ -93,8 +96,8 @@ func (t *Table) compareKey(k *key, x, y *row) (c int) {
 	return c
 }
 
-// presence returns a byte that puts a missing field or an empty number before any
-// other, or after any other in reverse.
+// presence returns a byte that puts a missing field or an empty number or time before
+// any other, or after any other in reverse.
 func (k *key) presence(present bool) byte {
 	if present != k.Reverse {
 		return 1
@@ -108,7 +111,7 @@ func (k *key) presence(present bool) byte {
 // The record is held once. Where whole records break ties, it ends the key and the
 // value is its offset. Otherwise it is the value.
 func (t *Table) Encode(buf, record []byte) (key, value []byte, ok bool) {
-	r := row{text: trimCR(record), separator: t.opts.Separator}
+	r := t.newRow(record)
 	room := len(buf) - len(record) - binary.MaxVarintLen32
 	if room < 0 || t.split(&r) != nil {
 		return nil, nil, false
@@ -146,8 +149,8 @@ func (t *Table) appendKey(dst []byte, k *key, r *row) (_ []byte, ok bool) {
 		if err != nil || len(dst) == cap(dst) {
 			return nil, false
 		}
-		present := len(text) > 0 || !k.IsNumeric()
-		if open || k.IsNumeric() {
+		present := len(text) > 0 || !k.typed
+		if open || k.typed {
 			dst = append(dst, k.presence(present))
 		}
 		if present {

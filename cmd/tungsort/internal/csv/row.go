@@ -55,15 +55,23 @@ func lastQuote(text []byte) int {
 type row struct {
 	text      []byte // without a CR at its end
 	separator byte
+	bare      bool // a quote is text
 	starts    [16]int32
 	known     int // the last of starts that is set
 }
+
+func (t *Table) newRow(record []byte) row {
+	return row{text: trimCR(record), separator: t.opts.Separator, bare: t.opts.NoQuotes}
+}
+
+// opensQuote reports whether some text starts with a quote that is not itself text.
+func (r *row) opensQuote(text []byte) bool { return len(text) > 0 && text[0] == quote && !r.bare }
 
 // fieldEnd returns the end of the field that starts at start. After a quoted field
 // that is malformed, there is neither a separator nor the end of the text.
 func (r *row) fieldEnd(start int) int {
 	text := r.text
-	if start == len(text) || text[start] != quote {
+	if !r.opensQuote(text[start:]) {
 		if n := bytes.IndexByte(text[start:], r.separator); n >= 0 {
 			return start + n
 		}
@@ -86,7 +94,7 @@ func (r *row) split() (fields, filled int, err error) {
 	r.known = 0
 	for start := 0; ; {
 		end := r.fieldEnd(start)
-		if fields++; end > start && (end-start != len(`""`) || r.text[start] != quote) {
+		if fields++; end > start && (end-start != len(`""`) || !r.opensQuote(r.text[start:])) {
 			filled = fields
 		}
 		if end < len(r.text) && r.text[end] != r.separator {
@@ -101,11 +109,14 @@ func (r *row) split() (fields, filled int, err error) {
 	}
 }
 
+// NoQuotesAdvice ends a message about a quote.
+const NoQuotesAdvice = "--no-quotes reads a quote as text"
+
 func malformed(field []byte, end, column int) error {
 	if end == 0 || bytes.Contains(field[:end], []byte{'\n'}) {
-		return fmt.Errorf("unclosed quote in column %d, %s", column, Excerpt(field))
+		return fmt.Errorf("unclosed quote in column %d, %s; "+NoQuotesAdvice, column, Excerpt(field))
 	}
-	return fmt.Errorf(`text follows the closing quote in column %d, %s; a quote inside quotes is written "", and -t names a separator`,
+	return fmt.Errorf(`text follows the closing quote in column %d, %s; a quote inside quotes is written "", -t names a separator, and `+NoQuotesAdvice,
 		column, Excerpt(field))
 }
 
@@ -122,8 +133,8 @@ func (r *row) field(column int) (start, end int) {
 }
 
 // unquote returns what is between a field's quotes, if it has them.
-func unquote(field []byte) (text []byte, quoted bool) {
-	if len(field) > 0 && field[0] == quote {
+func (r *row) unquote(field []byte) (text []byte, quoted bool) {
+	if r.opensQuote(field) {
 		return field[1 : len(field)-1], true
 	}
 	return field, false

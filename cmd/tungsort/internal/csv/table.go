@@ -13,6 +13,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/keys"
 )
@@ -24,10 +25,17 @@ type Options struct {
 	Stable  bool // records with equal keys are equal, and not compared whole
 	Reverse bool // of whole records
 
-	Separator byte
-	// These say that the user chose the separator, and the rows of the header. A
-	// header that casts doubt on either is refused only if it is the default.
-	SeparatorGiven, HeaderGiven bool
+	Separator    byte
+	NoQuotes     bool     // a quote is text
+	Nulls        []string // fields that count as empty
+	DecimalComma bool     // numbers are written as 1.234,5
+	TimeFormat   string   // as for strftime; ISO 8601 is read too
+
+	// These say that the user chose an option. Only a default is doubted, with an error or a
+	// warning, when the file does not seem to suit it.
+	SeparatorGiven, HeaderGiven, QuotesGiven, DecimalGiven bool
+	// Warn is told of what looks like a mistake, but has a meaning. Any goroutine may call it.
+	Warn func(message string)
 }
 
 // A NamedKey is a --by.
@@ -36,19 +44,31 @@ type NamedKey struct {
 	After int    // how many of the order's keys come before it
 }
 
-// A Table is the form and the order of some CSV files. If they have a header,
-// SetHeader comes before any record. From then on any goroutine may call it.
+// A Table is the form and the order of some CSV files. It learns the form from the start of
+// the first, through SetSeparator, SetHeader and Examine in that order, where they apply. From
+// then on any goroutine may call it.
 type Table struct {
-	opts    Options
-	keys    []key
-	needed  int     // fields that a record must have to hold every key
-	columns columns // none without a header
+	opts      Options
+	keys      []key
+	needed    int     // fields that a record must have to hold every key
+	columns   columns // none without a header
+	oneColumn bool    // so an empty line is a record
+	// title is the header's text, if that has one name and then empty fields, and was not chosen.
+	title string
+
+	spanWarning sync.Once
 }
 
 // New returns a table.
 func New(opts Options) (*Table, error) {
-	if strings.IndexByte("\"\r\n", opts.Separator) >= 0 {
-		return nil, fmt.Errorf("%q cannot separate the fields of a CSV file", opts.Separator)
+	if err := checkSeparator(opts.Separator); err != nil {
+		return nil, err
+	}
+	opts.Nulls = slices.Clone(opts.Nulls)
+	for i, null := range opts.Nulls { // as values have them
+		if opts.Nulls[i] = string(trimBlanks([]byte(null))); !opts.NoQuotes {
+			opts.Nulls[i] = strings.ReplaceAll(opts.Nulls[i], `"`, `""`)
+		}
 	}
 	t := &Table{opts: opts}
 	numbered := opts.Order.Keys()
@@ -68,11 +88,19 @@ func New(opts Options) (*Table, error) {
 	return t, nil
 }
 
+func checkSeparator(separator byte) error {
+	if strings.IndexByte("\"\r\n", separator) >= 0 {
+		return fmt.Errorf("%q cannot separate the fields of a CSV file", separator)
+	}
+	return nil
+}
+
 func (t *Table) addKey(position int, k keys.Key) {
-	if (k.IsNumeric() || k.Month) && k.EndField != k.StartField { // these read one value
+	if (k.IsNumeric() || k.Month || k.Time) && k.EndField != k.StartField { // these read one value
 		k.EndField, k.EndChar = k.StartField, 0
 	}
-	t.keys = slices.Insert(t.keys, position, key{k})
+	k.Fold = k.Fold && !k.Time // whose bytes are no letters
+	t.keys = slices.Insert(t.keys, position, key{Key: k, opts: &t.opts, typed: k.IsNumeric() || k.Time})
 	t.needed = max(t.needed, k.StartField+1, k.EndField+1)
 }
 
@@ -81,7 +109,7 @@ const Mark = "\ufeff"
 
 // SkipMark returns what follows a byte order mark, if a file starts with one. It
 // refuses UTF-16, whose separators and line ends are two bytes.
-func (t *Table) SkipMark(file io.Reader) (rest io.Reader, marked bool, err error) {
+func (t *Table) SkipMark(name string, file io.Reader) (rest io.Reader, marked bool, err error) {
 	start := make([]byte, len(Mark))
 	n, err := io.ReadFull(file, start)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -96,7 +124,7 @@ func (t *Table) SkipMark(file io.Reader) (rest io.Reader, marked bool, err error
 	// Without a mark, an ASCII character in UTF-16 still shows by its zero byte.
 	unit := text[:min(n, 2)]
 	if unit == "\xff\xfe" || unit == "\xfe\xff" || t.opts.Separator != 0 && strings.Contains(unit, "\x00") {
-		return nil, false, fmt.Errorf("line 1: it starts with %q, so it is UTF-16 or UTF-32; convert it to UTF-8, as with iconv -f UTF-16 -t UTF-8", unit)
+		return nil, false, fmt.Errorf("%s: line 1: it starts with %q, so it is UTF-16 or UTF-32; convert it to UTF-8, as with iconv -f UTF-16 -t UTF-8", name, unit)
 	}
 	return io.MultiReader(strings.NewReader(text), file), false, nil
 }
@@ -110,17 +138,64 @@ func (t *Table) CheckLineEnds(start []byte) error {
 		if !found {
 			return nil
 		}
-		if inside = t.InQuotes(line, inside); !inside {
+		if inside = !t.opts.NoQuotes && t.InQuotes(line, inside); !inside {
 			return fmt.Errorf(`%s ends with CR alone, not LF or CRLF; convert the file, as with tr '\r' '\n'`, Excerpt(line))
 		}
 		text = rest
 	}
 }
 
-// Empty reports whether a record is an empty line.
-func Empty(record []byte) bool {
-	return len(record) == 0 || record[0] == '\r' && len(trimCR(record)) == 0
+// SeparatorLine returns the separator that a line such as "sep=;" names, if it is one. Excel
+// reads that as a file's first line.
+func SeparatorLine(line []byte) (separator byte, ok bool) {
+	const start = "sep="
+	if line = trimCR(line); len(line) == len(`"sep=;"`) && line[0] == quote && line[len(line)-1] == quote {
+		line = line[1 : len(line)-1]
+	}
+	if len(line) != len(start)+1 || !bytes.EqualFold(line[:len(start)], []byte(start)) {
+		return 0, false
+	}
+	return line[len(start)], true
 }
+
+// SetSeparator takes the separator that the first file names for itself.
+func (t *Table) SetSeparator(separator byte) error {
+	if t.opts.SeparatorGiven {
+		return t.MatchSeparator(separator)
+	}
+	t.opts.Separator, t.opts.SeparatorGiven = separator, true
+	return checkSeparator(separator)
+}
+
+// MatchSeparator checks that the separator that a file names is the one in use.
+func (t *Table) MatchSeparator(separator byte) error {
+	if separator != t.opts.Separator {
+		return fmt.Errorf("it names the separator %q, but -t or the first file has set %q", separator, t.opts.Separator)
+	}
+	return nil
+}
+
+// Continues returns the function that says where records end, as lines.Format has it.
+func (t *Table) Continues() func(text []byte, continued bool) bool {
+	if t.opts.NoQuotes {
+		return nil
+	}
+	return t.InQuotes
+}
+
+// Blank reports whether a line is empty, or has only blanks that separate no fields.
+func (t *Table) Blank(line []byte) bool {
+	for _, c := range line {
+		if c > ' ' || c == t.opts.Separator || !isBlank(c) && c != '\r' {
+			return false
+		}
+	}
+	return true
+}
+
+// Skips reports whether a line below the header is passed over. A blank one is, unless the
+// table has one column: there it is how an empty field is written.
+func (t *Table) Skips(line []byte) bool { return !t.oneColumn && t.Blank(line) }
 
 // trimCR takes all, since a CRLF that is written in Windows' text mode gains one.
 func trimCR(record []byte) []byte {

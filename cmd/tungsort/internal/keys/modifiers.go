@@ -18,16 +18,17 @@ type Modifiers struct {
 	Numeric         bool // n: decimal numbers
 	Random          bool // R
 	Reverse         bool // r
+	Time            bool // t: dates and times, which package csv turns into bytes to compare
 	Version         bool // V
 }
 
-const modifierLetters = "bdfghiMnRrV"
+const modifierLetters = "bdfghiMnRrtV"
 
 // flag returns the field that a letter other than b stands for, or nil.
 func (m *Modifiers) flag(letter rune) *bool {
 	return map[rune]*bool{
 		'd': &m.Dictionary, 'f': &m.Fold, 'g': &m.General, 'h': &m.Human, 'i': &m.Printable,
-		'M': &m.Month, 'n': &m.Numeric, 'R': &m.Random, 'r': &m.Reverse, 'V': &m.Version,
+		'M': &m.Month, 'n': &m.Numeric, 'R': &m.Random, 'r': &m.Reverse, 't': &m.Time, 'V': &m.Version,
 	}[letter]
 }
 
@@ -52,12 +53,12 @@ func (m *Modifiers) set(letters string, skipBlanks *bool) error {
 // combined: d overrides i, and R overrides V.
 func (m Modifiers) validate() error {
 	var on []rune
-	for _, letter := range "ghMndiRV" {
+	for _, letter := range "ghMntdiRV" {
 		if *m.flag(letter) {
 			on = append(on, letter)
 		}
 	}
-	if len(on) > 1 && (m.IsNumeric() || m.Month) {
+	if len(on) > 1 && (m.IsNumeric() || m.Month || m.Time) {
 		return fmt.Errorf("-%c and -%c cannot order the same key", on[0], on[1])
 	}
 	return nil

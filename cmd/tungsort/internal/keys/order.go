@@ -5,6 +5,7 @@ package keys
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 )
 
@@ -15,6 +16,7 @@ type Options struct {
 	Global     Modifiers // for the whole line, and for keys with none of their own
 	Stable     bool      // lines with equal keys are equal, and not compared whole
 	Seed       uint64    // chooses the order of R
+	Times      bool      // allows the modifier t, whose fields the caller reads
 
 	// OmitIntegers lets Encode leave out a line that is only an integer. The
 	// caller must then read records with AppendLine, not Line.
@@ -43,6 +45,9 @@ func New(opts Options) (*Order, error) {
 	o := &Order{global: opts.Global, separator: separator, seed: opts.Seed, reverse: opts.Global.Reverse}
 	for _, spec := range opts.Keys {
 		k, err := parseKey(spec)
+		if k.Time && !opts.Times {
+			err = errors.New("the modifier t is for a column of a CSV file, so it needs --csv")
+		}
 		k.Modifiers = cmp.Or(k.Modifiers, opts.Global)
 		if err = cmp.Or(err, k.validate()); err != nil {
 			return nil, fmt.Errorf("key %q: %w", spec, err)

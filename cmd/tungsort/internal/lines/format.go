@@ -5,6 +5,7 @@ package lines
 
 import (
 	"bytes"
+	"iter"
 
 	"github.com/tungsort/tungsort/memory"
 )
@@ -37,6 +38,26 @@ func (f *Format) Cut(records []byte) (first, rest []byte) {
 		end = (&search{start: end + 1, continued: true}).end(f, records)
 	}
 	return records[:end], records[end+1:]
+}
+
+// Records returns the records of a text, without their terminators. What follows the last
+// terminator is one only if the text is all there is.
+func (f *Format) Records(text []byte, all bool) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for len(text) > 0 {
+			end := new(search).end(f, text)
+			if end < 0 {
+				if all {
+					yield(text)
+				}
+				return
+			}
+			if !yield(text[:end]) {
+				return
+			}
+			text = text[end+1:]
+		}
+	}
 }
 
 // RecordStart returns an offset in text at which a record starts, whatever came

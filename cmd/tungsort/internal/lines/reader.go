@@ -66,6 +66,34 @@ func (r *Reader) Next() bool {
 	return true
 }
 
+// NextLine is Next for a line that is no record, such as a comment: it never goes on past its
+// terminator.
+func (r *Reader) NextLine() bool {
+	format, plain := r.format, *r.format
+	plain.Continues, r.format = nil, &plain
+	defer func() { r.format = format }()
+	return r.Next()
+}
+
+// Peek returns up to size bytes of what is to come, and whether that is all. Size must be at most
+// a block. It ends the current record. A failure to read is reported when Next gets that far.
+func (r *Reader) Peek(size int) (text []byte, all bool) {
+	r.record = nil
+	if len(r.pending) < size && r.err == nil && !r.drained {
+		r.pending = r.buffer.stow(r.pending)
+		r.buffer.Shrink()
+		buf, have := r.buffer.Bytes(), len(r.pending)
+		n, err := io.ReadFull(r.source, buf[have:size])
+		r.pending, r.read = buf[:have+n], r.read+int64(n)
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			r.source = bytes.NewReader(nil) // a terminal would wait for more
+		} else if err != nil {
+			r.err = err
+		}
+	}
+	return r.pending[:min(len(r.pending), size)], len(r.pending) < size && r.Err() == nil
+}
+
 // Record returns the record without its terminator. It lasts until the next call
 // that moves the reader.
 func (r *Reader) Record() []byte { return r.record }

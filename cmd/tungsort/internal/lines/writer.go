@@ -66,10 +66,8 @@ func drain(sink io.Writer, filled <-chan []byte, written chan<- result) {
 
 // WriteLine adds a line and its terminator.
 func (w *Writer) WriteLine(line []byte) error {
-	for len(line) >= len(w.block)-w.used && w.err == nil {
-		n := copy(w.block[w.used:], line)
-		w.used, line = w.used+n, line[n:]
-		w.flush()
+	if len(line) >= len(w.block)-w.used {
+		line = w.fillBlocks(line)
 	}
 	if w.err != nil {
 		return w.err
@@ -78,6 +76,24 @@ func (w *Writer) WriteLine(line []byte) error {
 	w.block[end] = w.terminator
 	w.used = end + 1
 	return nil
+}
+
+// WritePart adds the start of a line. The WriteLine that ends the line reports any error.
+func (w *Writer) WritePart(text []byte) {
+	rest := w.fillBlocks(text)
+	if w.err == nil {
+		w.used += copy(w.block[w.used:], rest)
+	}
+}
+
+// fillBlocks writes text until the rest leaves room in the block, and returns that.
+func (w *Writer) fillBlocks(text []byte) (rest []byte) {
+	for len(text) >= len(w.block)-w.used && w.err == nil {
+		n := copy(w.block[w.used:], text)
+		w.used, text = w.used+n, text[n:]
+		w.flush()
+	}
+	return text
 }
 
 func (w *Writer) flush() {

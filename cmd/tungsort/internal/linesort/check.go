@@ -1,19 +1,18 @@
 package linesort
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
-
-	"github.com/tungsort/tungsort/cmd/tungsort/internal/lines"
 )
 
 // Check reports whether the one input is in order, strictly so if records are to
 // be unique. If it is not, the first record at fault is written to report.
 func (j *Job) Check(ctx context.Context, report io.Writer, prefix string) (sorted bool, err error) {
-	previous, err := j.newLastLine()
-	if err != nil {
+	c := &checker{job: j, keys: [2][]byte{make([]byte, keySize), make([]byte, keySize)}}
+	if c.last, err = j.newLastLine(); err != nil {
 		return false, err
 	}
 	buffer, err := newLineBuffer(&j.format)
@@ -24,48 +23,60 @@ func (j *Job) Check(ctx context.Context, report io.Writer, prefix string) (sorte
 	if err != nil {
 		return false, err
 	}
-	defer func() {
-		j.records.Add(in.records)
-		err = cmp.Or(err, in.Close())
-	}()
-	for in.Next() {
-		if previous.line != nil {
-			if c := j.order.Compare(previous.line, in.Record()); c > 0 || c == 0 && j.opts.Unique {
-				// The line is written apart, as Fprintf would copy it to the heap.
-				fmt.Fprintf(report, "%s%s:%d: disorder: ", prefix, in.name, in.Number())
-				_, _ = report.Write(in.Record())
-				_, _ = report.Write([]byte{j.opts.Terminator})
-				return false, nil
+	defer func() { err = cmp.Or(err, in.Close()) }()
+	for text := in.NextBlock(buffer); text != nil; text = in.NextBlock(buffer) {
+		rest, err := c.checkBlock(text)
+		if len(rest) == 0 {
+			if err != nil {
+				return false, err
 			}
+			buffer.Shrink()
+			continue
 		}
-		if err := previous.set(in.Record()); err != nil {
-			return false, err
+		line := in.Number() + int64(bytes.Count(text[:len(text)-len(rest)], []byte{j.opts.Terminator}))
+		if err != nil {
+			return false, in.errorAt(line, err)
 		}
+		// The record is written apart, as Fprintf would copy it to the heap.
+		record, _ := j.format.Cut(rest)
+		fmt.Fprintf(report, "%s%s:%d: disorder: ", prefix, in.name, line)
+		_, _ = report.Write(rest[:len(record)+1])
+		return false, nil
 	}
 	return true, in.Err()
 }
 
-// A lastLine keeps a line after its reader has moved on.
-type lastLine struct {
-	buffer *lines.Buffer
-	line   []byte // nil before the first, and after a failure to keep one
+// A checker compares each record with the one before it. Within a block it copies neither.
+type checker struct {
+	job  *Job
+	last *lastLine // of the blocks so far
+	keys [2][]byte // in turn, for a record and the one before
 }
 
-func (j *Job) newLastLine() (*lastLine, error) {
-	buffer, err := newLineBuffer(&j.format)
-	return &lastLine{buffer: buffer}, err
-}
-
-func (l *lastLine) set(line []byte) error {
-	l.line = nil
-	if l.buffer.Grown() {
-		l.buffer.Shrink()
-	}
-	for len(line) > len(l.buffer.Bytes()) {
-		if err := l.buffer.Grow(0); err != nil {
-			return err
+// checkBlock returns the text from the first record that is out of order, or that is bad as its
+// error says. An error with no text is a failure to keep the block's last record.
+func (c *checker) checkBlock(text []byte) (rest []byte, err error) {
+	j, previous, count := c.job, c.last.keyed, int64(0)
+	defer func() { j.records.Add(count) }()
+	for table := j.opts.CSV; len(text) > 0; text = rest {
+		var current keyed
+		current.line, rest = j.format.Cut(text)
+		if table != nil && table.Skips(current.line) {
+			continue
 		}
+		count++
+		if current.key, err = j.keyOf(c.keys[count&1], current.line); err != nil {
+			return text, err
+		}
+		if previous.line != nil {
+			if order := j.compare(previous, current); order > 0 || order == 0 && j.opts.Unique {
+				return text, nil
+			}
+		}
+		previous = current
 	}
-	l.line = append(l.buffer.Bytes()[:0], line...)
-	return nil
+	if count == 0 {
+		return nil, nil
+	}
+	return nil, c.last.set(previous)
 }

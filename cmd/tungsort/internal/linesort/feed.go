@@ -3,6 +3,7 @@ package linesort
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"math"
 	"os"
@@ -14,7 +15,8 @@ import (
 // A section is a part of an input that starts and ends between records.
 type section struct {
 	name string
-	// file is nil for the whole of a later input, which is opened when it is reached.
+	// file is nil for an input that is not cut. That is opened when it is reached, and its
+	// text is read from the start, though what comes before from is passed over.
 	file     *os.File
 	from, to int64
 	// The file's records start at origin, after so many lines of header.
@@ -28,19 +30,37 @@ type section struct {
 const openEnd = math.MaxInt64
 
 func (j *Job) openSection(s section, buffer *lines.Buffer) (*input, error) {
-	if s.file == nil {
+	switch {
+	case s.file == nil && s.fresh:
 		return j.enterLater(j.open(s.name, &j.format, buffer))
+	case s.file == nil:
+		return j.reopenFirst(s, buffer)
 	}
-	source := io.NewSectionReader(s.file, s.from, s.to-s.from)
+	source := j.watched(io.NewSectionReader(s.file, s.from, s.to-s.from))
 	if s.fresh {
 		return j.enterLater(j.begin(s.name, source, &j.format, buffer))
 	}
-	in := j.newInput(s.name, j.watched(source), &j.format, buffer)
+	in := j.newInput(s.name, source, &j.format, buffer)
 	in.linesBefore = func() (int64, error) {
 		counter := lineCounter{terminator: j.opts.Terminator, lines: s.headerLines}
 		_, err := io.Copy(&counter, io.NewSectionReader(s.file, s.origin, s.from-s.origin))
 		return counter.lines, err
 	}
+	return in, nil
+}
+
+// reopenFirst opens the first input again, and decompresses its way past the header.
+func (j *Job) reopenFirst(s section, buffer *lines.Buffer) (*input, error) {
+	text, _, err := j.openText(s.name)
+	if err != nil {
+		return nil, err
+	}
+	// A header that lacks its last terminator has been counted with one, so it may end early.
+	if _, err := io.Copy(io.Discard, io.LimitReader(text, s.from)); err != nil {
+		return nil, errors.Join(err, text.Close())
+	}
+	in := j.newInput(s.name, text, &j.format, buffer)
+	in.closer, in.linesBefore = text, func() (int64, error) { return s.headerLines, nil }
 	return in, nil
 }
 

@@ -1,7 +1,6 @@
 package linesort
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,27 +15,33 @@ import (
 
 // A header is what stays on top of the output, and what the start of the input
 // has shown about the rest. It is complete before any worker starts.
+//
+// From the top, it is a CSV file's "sep=" line, the lines with the header's prefix, and then so
+// many rows. The first two make the preamble, whose lines are no CSV records.
 type header struct {
 	stash  *stash // nil if there is nothing to write, or nothing left
-	rows   int64
+	lines  int64  // that are kept
+	rows   int64  // of those, below the preamble
 	source string // the input that it starts in
 	marked bool   // the input starts with a byte order mark
 	crlf   bool   // the first CSV record ends with CRLF
 
-	// The first line is remembered by its hash, as it may be a fifth of the budget.
-	seed      maphash.Seed
-	firstLine uint64
-	warning   sync.Once
+	// Lines are remembered by their hashes, as one may be a fifth of the budget.
+	seed     maphash.Seed
+	prefixed uint64 // all lines with the prefix
+	firstRow uint64
+	warning  sync.Once
+}
+
+// headerInEach reports whether every input may start with lines that are not data.
+func (j *Job) headerInEach() bool {
+	return j.opts.Header > 0 && j.opts.HeaderPerFile || j.opts.HeaderPrefix != ""
 }
 
 // readHeader opens one input after another until the header is complete. It
 // returns the last of them, still open, and the names of the others.
 func (j *Job) readHeader(ctx context.Context, format *lines.Format, buffer *lines.Buffer) (in *input, later []string, err error) {
-	if j.opts.Header > 0 {
-		if j.header.stash, err = j.newStash(ctx); err != nil {
-			return nil, nil, err
-		}
-	}
+	j.header.seed = maphash.MakeSeed()
 	take := j.takeLines
 	if j.opts.CSV != nil {
 		take = j.takeCSVHeader
@@ -46,9 +51,12 @@ func (j *Job) readHeader(ctx context.Context, format *lines.Format, buffer *line
 			return nil, nil, err
 		}
 		later = later[1:]
-		complete, err := take(in)
+		if j.header.lines == 0 {
+			j.header.source = in.name
+		}
+		complete, err := take(ctx, in)
 		if err == nil && (complete || len(later) == 0) {
-			j.records.Add(j.header.rows)
+			j.records.Add(j.header.lines)
 			return in, later, nil
 		}
 		if err = cmp.Or(err, in.Close()); err != nil {
@@ -58,69 +66,57 @@ func (j *Job) readHeader(ctx context.Context, format *lines.Format, buffer *line
 }
 
 // keep adds in's current record to the header.
-func (h *header) keep(in *input) error {
-	record := in.Record()
-	if h.rows++; h.rows == 1 {
-		h.source, h.seed = in.name, maphash.MakeSeed()
-		h.firstLine = maphash.Bytes(h.seed, record)
+func (j *Job) keep(ctx context.Context, in *input) (err error) {
+	h, record := &j.header, in.Record()
+	if h.stash == nil {
+		if h.stash, err = j.newStash(ctx); err != nil {
+			return err
+		}
 	}
-	_, err := h.stash.Write(record[:len(record)+1]) // with its terminator
+	h.lines++
+	_, err = h.stash.Write(record[:len(record)+1]) // with its terminator
 	return err
 }
 
+// readPrefixed shows visit each line that in goes on with and that has the header's prefix. It
+// returns a hash of them, or 0 for none.
+func (j *Job) readPrefixed(in *input, visit func() error) (digest uint64, err error) {
+	for prefix := j.opts.HeaderPrefix; prefix != ""; {
+		if start, _ := in.Peek(len(prefix)); string(start) != prefix || !in.NextLine() {
+			break
+		}
+		if j.opts.CSV != nil {
+			if err := j.opts.CSV.CheckLineEnds(in.Record()); err != nil {
+				return 0, in.errorAt(in.Number(), err)
+			}
+		}
+		digest = maphash.Comparable(j.header.seed, [2]uint64{digest, maphash.Bytes(j.header.seed, in.Record())})
+		if err := visit(); err != nil {
+			return 0, err
+		}
+	}
+	return digest, in.Err()
+}
+
 // takeLines moves lines from in for as long as the header lacks some.
-func (j *Job) takeLines(in *input) (complete bool, err error) {
+func (j *Job) takeLines(ctx context.Context, in *input) (complete bool, err error) {
 	h := &j.header
-	for h.rows < j.opts.Header && in.Reader.Next() {
-		if err := h.keep(in); err != nil {
+	if h.prefixed, err = j.readPrefixed(in, func() error { return j.keep(ctx, in) }); err != nil {
+		return false, err
+	}
+	for ; h.rows < j.opts.Header && in.Reader.Next(); h.rows++ {
+		if h.rows == 0 {
+			h.firstRow = maphash.Bytes(h.seed, in.Record())
+		}
+		if err := j.keep(ctx, in); err != nil {
 			return false, err
 		}
 	}
-	return h.rows == j.opts.Header || j.opts.HeaderPerFile && h.rows > 0, in.Err()
-}
-
-// takeCSVHeader takes the header, unless in has no records.
-func (j *Job) takeCSVHeader(in *input) (complete bool, err error) {
-	h := &j.header
-	h.marked = h.marked || in.marked
-	if complete, err = j.readCSVHeader(in, h.keep); !complete || err != nil {
-		return false, err
+	if j.opts.HeaderPrefix != "" && h.lines == 0 { // an empty file leaves the header to the next
+		start, _ := in.Peek(1)
+		return len(start) > 0, in.Err()
 	}
-	h.crlf = bytes.HasSuffix(in.Record(), []byte{'\r'})
-	in.CRLF = h.crlf
-	if j.opts.Header == 0 {
-		in.Back()
-	} else if err := j.opts.CSV.SetHeader(in.Record()); err != nil {
-		return false, in.errorAt(in.Number(), err)
-	}
-	return true, nil
-}
-
-// readCSVHeader shows each row of in's header to visit, and leaves in on the last,
-// which names the columns. With no header, it leaves in on the first record. It
-// reports whether there was any record.
-//
-// An empty line counts as a row, as it does in a spreadsheet, but is never the last.
-func (j *Job) readCSVHeader(in *input, visit func(*input) error) (found bool, err error) {
-	for row := int64(1); in.Reader.Next(); row++ {
-		if csv.Empty(in.Record()) {
-			continue
-		}
-		found = true
-		if err := j.opts.CSV.CheckLineEnds(in.Record()); err != nil {
-			return found, in.errorAt(in.Number(), err)
-		}
-		if j.opts.Header > 0 {
-			err = visit(in)
-		}
-		if err != nil || row >= j.opts.Header {
-			return found, err
-		}
-	}
-	if err = in.Err(); err == nil && found {
-		err = fmt.Errorf("%s: it ends before row %d, which --header says names the columns", in.name, j.opts.Header)
-	}
-	return found, err
+	return h.rows == j.opts.Header || j.opts.HeaderPerFile && h.lines > 0, in.Err()
 }
 
 // skipHeader moves a later input past its own header, if it is to have one. Any
@@ -130,10 +126,10 @@ func (j *Job) skipHeader(in *input) error {
 		return j.skipCSVHeader(in)
 	}
 	h := &j.header
-	if h.rows == 0 || !in.Reader.Next() {
-		return in.Err()
+	if err := j.skipPrefixed(in); err != nil || h.rows == 0 || !in.Reader.Next() {
+		return cmp.Or(err, in.Err())
 	}
-	repeats := maphash.Bytes(h.seed, in.Record()) == h.firstLine
+	repeats := maphash.Bytes(h.seed, in.Record()) == h.firstRow
 	if !j.opts.HeaderPerFile {
 		if repeats {
 			j.warn("%s starts with the header of %s, and that line is taken as data; --header-per-file drops it", in.name, h.source)
@@ -142,7 +138,7 @@ func (j *Job) skipHeader(in *input) error {
 		return nil
 	}
 	if !repeats {
-		j.warn("the header of %s differs from that of %s, and is dropped", in.name, h.source)
+		j.warn(headerDiffers, in.name, h.source)
 	}
 	for row := int64(1); row < j.opts.Header && in.Reader.Next(); {
 		row++
@@ -150,19 +146,14 @@ func (j *Job) skipHeader(in *input) error {
 	return in.Err()
 }
 
-func (j *Job) skipCSVHeader(in *input) error {
-	found, err := j.readCSVHeader(in, func(*input) error { return nil })
-	switch {
-	case !found || err != nil:
-		return err
-	case j.opts.Header == 0:
-		in.Back()
-	default:
-		if err := j.opts.CSV.MatchHeader(in.Record(), j.header.source); err != nil {
-			return in.errorAt(in.Number(), err)
-		}
+const headerDiffers = "the header of %s differs from that of %s, and is dropped"
+
+func (j *Job) skipPrefixed(in *input) error {
+	digest, err := j.readPrefixed(in, func() error { return nil })
+	if digest != 0 && digest != j.header.prefixed {
+		j.warn(headerDiffers, in.name, j.header.source)
 	}
-	return nil
+	return err
 }
 
 // warn gives the first warning only: the other files are likely to be the same.

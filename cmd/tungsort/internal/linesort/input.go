@@ -7,13 +7,15 @@ import (
 	"io"
 	"os"
 
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/compressed"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/csv"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/lines"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/size"
 	"github.com/tungsort/tungsort/memory"
 )
 
-// An input is an open source of records. As tungsort.Records, its keys are records.
+// An input is an open source of records. As tungsort.Records, it has a record for both key and
+// value.
 type input struct {
 	*lines.Reader
 	job      *Job
@@ -29,7 +31,7 @@ type input struct {
 
 	// An input that starts its file knows these.
 	file   *os.File // nil if standard input is something else
-	offset int64    // of the source in the file, if that can seek
+	offset int64    // of the source in the file's text, if the file can seek
 	marked bool     // by a byte order mark, which is not in the source
 }
 
@@ -49,33 +51,48 @@ func (j *Job) watched(source io.Reader) io.Reader {
 
 // open opens a file that the user named.
 func (j *Job) open(name string, format *lines.Format, buffer *lines.Buffer) (*input, error) {
-	source, closer := j.opts.Stdin, io.NopCloser(nil)
+	text, offset := io.NopCloser(j.watched(j.opts.Stdin)), int64(0)
+	file, _ := j.opts.Stdin.(*os.File)
 	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
+		var err error
+		if text, file, err = j.openText(name); err != nil {
 			return nil, err
 		}
-		source, closer = file, file
 	}
-	var offset int64
-	file, _ := source.(*os.File)
-	if file != nil {
+	if file != nil && j.compression(name) == compressed.None {
 		offset, _ = file.Seek(0, io.SeekCurrent) // a pipe has none, and needs none
 	}
-	in, err := j.begin(name, source, format, buffer)
+	in, err := j.begin(name, text, format, buffer)
 	if err != nil {
-		return nil, errors.Join(err, closer.Close())
+		return nil, errors.Join(err, text.Close())
 	}
-	in.closer, in.file, in.offset = closer, file, offset+in.offset
+	in.closer, in.file, in.offset = text, file, offset+in.offset
 	return in, nil
 }
 
-// begin returns an input for a source that is at the start of its file.
+// openText opens a file, and returns its text, decompressed if need be. To close that closes the file.
+func (j *Job) openText(name string) (text io.ReadCloser, file *os.File, err error) {
+	if file, err = os.Open(name); err != nil {
+		return nil, nil, err
+	}
+	if j.compression(name) == compressed.None {
+		return struct {
+			io.Reader
+			io.Closer
+		}{j.watched(file), file}, file, nil
+	}
+	if text, err = j.newDecoder(name, j.watched(file), file); err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return text, file, nil
+}
+
+// begin returns an input for a source that is at the start of its file's text.
 func (j *Job) begin(name string, source io.Reader, format *lines.Format, buffer *lines.Buffer) (_ *input, err error) {
-	source, marked := j.watched(source), false
+	marked := false
 	if j.opts.CSV != nil {
-		if source, marked, err = j.opts.CSV.SkipMark(source); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+		if source, marked, err = j.opts.CSV.SkipMark(name, source); err != nil {
+			return nil, err
 		}
 	}
 	in := j.newInput(name, source, format, buffer)
@@ -97,37 +114,42 @@ func (j *Job) enterLater(in *input, err error) (*input, error) {
 	return in, nil
 }
 
-// Next moves to the next record. In CSV it passes over empty lines, and stops at
+// Next moves to the next record. In CSV it passes over blank lines, and stops at
 // a record that would be misread.
 func (in *input) Next() bool {
-	in.onRecord = false
-	for table := in.job.opts.CSV; in.Reader.Next(); {
-		if table != nil {
-			if csv.Empty(in.Record()) {
-				continue
-			}
-			if err := table.Check(in.Record()); err != nil {
-				in.err = in.errorAt(in.Number(), err)
-				return false
-			}
+	if table := in.job.opts.CSV; in.nextUnchecked() && table != nil {
+		if err := table.Check(in.Record()); err != nil {
+			in.refuse(err)
 		}
-		in.records++
-		in.onRecord = true
-		return true
 	}
-	return false
+	return in.onRecord
 }
+
+func (in *input) nextUnchecked() bool {
+	in.onRecord = in.Reader.Next()
+	for table := in.job.opts.CSV; table != nil && in.onRecord && table.Skips(in.Record()); {
+		in.onRecord = in.Reader.Next()
+	}
+	if in.onRecord {
+		in.records++
+	}
+	return in.onRecord
+}
+
+// refuse ends the input with an error about the current record.
+func (in *input) refuse(cause error) { in.onRecord, in.err = false, in.errorAt(in.Number(), cause) }
 
 // back puts the record that Next gave, if it gave one, back among those to come.
 func (in *input) back() {
 	if in.onRecord {
 		in.records--
+		in.onRecord = false
 		in.Back()
 	}
 }
 
 func (in *input) Key() []byte   { return in.Record() }
-func (in *input) Value() []byte { return nil }
+func (in *input) Value() []byte { return in.Record() }
 
 // lineInFile turns the number of a line of the source into that in its file.
 func (in *input) lineInFile(line int64) (int64, error) {
@@ -162,9 +184,10 @@ func (in *input) explain(bad *lines.RecordError) error {
 		case err != nil:
 			return in.errorAt(bad.Line, err)
 		case !bad.TooLong:
-			return in.errorAt(bad.Line, fmt.Errorf("unclosed quote in %s", csv.Excerpt(bad.Start)))
+			return in.errorAt(bad.Line, fmt.Errorf("unclosed quote in %s; "+csv.NoQuotesAdvice, csv.Excerpt(bad.Start)))
 		case bad.Length == 0:
-			return in.errorAt(bad.Line, fmt.Errorf("unclosed quote in %s, or a record of more than a fifth of the buffer size (-S)", csv.Excerpt(bad.Start)))
+			return in.errorAt(bad.Line, fmt.Errorf("unclosed quote in %s, or a record of more than a fifth of the buffer size (-S); "+csv.NoQuotesAdvice,
+				csv.Excerpt(bad.Start)))
 		}
 	}
 	line, err := in.lineInFile(bad.Line)

@@ -7,11 +7,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"math/bits"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tungsort/tungsort"
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/compressed"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/csv"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/keys"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/lines"
@@ -61,9 +63,15 @@ type Options struct {
 	CSV        *csv.Table // if set, the inputs are CSV, and this takes the place of Order
 	Stable     bool       // records that differ can be equal
 	Unique     bool       // of equal records, keep the first
+	Count      bool       // keep the first, after their number; it needs Stable, and not Unique
+	Limit      *int64     // if set, the most records to write below the header
 
-	Header        int64 // records at the start of the input that stay on top
-	HeaderPerFile bool  // every input starts with them; the first one's are kept
+	HeaderPrefix  string // the lines that start each input and start so are header, above any others
+	Header        int64  // records at the start of the input that stay on top
+	HeaderPerFile bool   // every input starts with them; the first one's are kept
+
+	Decompress bool              // read inputs as their extensions say
+	Compress   compressed.Format // of the output
 
 	Budget  int64 // raised if it is too small to work in
 	Workers int   // at least 1
@@ -86,8 +94,12 @@ type Stats struct {
 // of one task, so the sorter has whatever the buffers do not need just then.
 // It is for one goroutine.
 type Job struct {
-	opts    Options
-	order   order
+	ctx   context.Context // for the memory that is taken inside a Read
+	opts  Options
+	order order
+	// These are the order's, at hand for every record.
+	wholeLine, descending bool
+
 	format  lines.Format
 	workers int // that the budget allows
 	header  header
@@ -95,10 +107,13 @@ type Job struct {
 	manager *memory.Manager
 	task    *memory.Task
 	buffers *memory.Consumer
+	asked   int64      // the budget before it is raised
 	raising sync.Mutex // guards budget and longest
 	budget  int64
 	longest int
 	stashes atomic.Int64 // that are open
+	coders  atomic.Int64 // bytes that decoders and the encoder are charged
+	garbage atomic.Int64 // bytes of closed ones that the heap may still have
 
 	records atomic.Int64
 	stats   tungsort.Stats
@@ -107,7 +122,7 @@ type Job struct {
 // New returns a job, which the caller must close.
 func New(ctx context.Context, opts Options) (*Job, error) {
 	asked := max(opts.Budget, leastBudget)
-	j := &Job{opts: opts, order: opts.Order, workers: int(max(min(asked/workerBudget, int64(opts.Workers)), 1))}
+	j := &Job{ctx: ctx, opts: opts, asked: asked, order: opts.Order, workers: int(max(min(asked/workerBudget, int64(opts.Workers)), 1))}
 	j.format = lines.Format{
 		Terminator:   opts.Terminator,
 		Block:        1 << (bits.Len64(uint64(min(max(asked/128/int64(j.workers), leastBlock), mostBlock))) - 1),
@@ -116,8 +131,9 @@ func New(ctx context.Context, opts Options) (*Job, error) {
 		AllocateLong: func(size int) (*memory.Page, error) { return j.allocateLong(ctx, size) },
 	}
 	if opts.CSV != nil {
-		j.order, j.format.Continues = opts.CSV, opts.CSV.InQuotes
+		j.order, j.format.Continues = opts.CSV, opts.CSV.Continues()
 	}
+	j.wholeLine, j.descending = j.order.WholeLine(), j.order.Descending()
 
 	var err error
 	if j.manager, err = memory.NewManager(memory.Options{Limit: asked}); err != nil {
@@ -135,16 +151,32 @@ func New(ctx context.Context, opts Options) (*Job, error) {
 }
 
 func (j *Job) sorterOptions() tungsort.Options {
-	return tungsort.Options{
+	opts := tungsort.Options{
 		Task:    j.task,
 		Scratch: j.opts.Scratch,
 		Workers: j.opts.Workers,
 		Codec:   j.opts.Codec,
 		Unique:  j.opts.Unique,
 	}
+	if j.opts.Count {
+		opts.Combine = addCounts
+	}
+	if j.opts.Limit != nil {
+		opts.Limit = max(*j.opts.Limit, 1) // to the library, 0 is no limit
+	}
+	return opts
 }
 
-// raiseBudget makes the budget enough to sort records of the longest length so far.
+// limit returns the most records that may be written below the header.
+func (j *Job) limit() int64 {
+	if j.opts.Limit == nil {
+		return math.MaxInt64
+	}
+	return *j.opts.Limit
+}
+
+// raiseBudget makes the budget enough to sort records of the longest length so far, beside the
+// coders. Those never take more than their share of what was asked for from the sort.
 func (j *Job) raiseBudget(ctx context.Context, length int) error {
 	j.raising.Lock()
 	defer j.raising.Unlock()
@@ -156,7 +188,12 @@ func (j *Job) raiseBudget(ctx context.Context, length int) error {
 	opts := j.sorterOptions()
 	atFirst := opts.LeastMemory()
 	opts.MaxRecordSize = j.longest
-	if need += max(atFirst, opts.LeastMemory()); need <= j.budget {
+	if j.opts.Count {
+		opts.MaxRecordSize += countSize
+	}
+	need += max(atFirst, opts.LeastMemory())
+	need = max(need, j.asked-j.asked/coderShare) + j.coders.Load()
+	if need <= j.budget {
 		return nil
 	}
 	j.budget = need

@@ -9,10 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tungsort/tungsort"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/lines"
-	"github.com/tungsort/tungsort/extsorter"
-	"github.com/tungsort/tungsort/internal/engine/mergeplan"
 	"github.com/tungsort/tungsort/memory"
 )
 
@@ -38,33 +35,38 @@ type run struct {
 	buffer *lines.Buffer
 }
 
-// A merger merges runs, in passes if they cannot all be open at once. Runs that
-// become one are always neighbours, which keeps equal records in input order.
+// A merger gives runs to the library's merge, which never spills: in passes, if they
+// cannot all be open at once. Runs that become one are always neighbours, which keeps
+// equal records in input order.
 //
 // Each open run holds its next record, and long records may not fit together. The
 // merge then stops, stashes what is left of its runs, and goes on with fewer at once.
 type merger struct {
-	job      *Job
-	format   lines.Format // of the runs
-	fanIn    int
-	runs     []*run
-	stashes  []*stash  // that runs may lie in; the last takes what is written
-	previous *lastLine // of the output, if records are to be unique
+	job     *Job
+	format  lines.Format // of the runs
+	fanIn   int
+	runs    []*run
+	stashes []*stash    // that runs may lie in; the last takes what is written
+	output  mergeOutput // of the last pass
 }
 
 // Merge streams inputs that are each in order to out, and does not check that
 // they are. With readFirst, it writes nothing until it has read everything.
-func (j *Job) Merge(ctx context.Context, out io.Writer, readFirst bool) (err error) {
-	m := &merger{job: j, format: j.format}
+func (j *Job) Merge(ctx context.Context, out io.Writer, readFirst bool) error {
+	return j.writeOutput(ctx, out, func(out io.Writer) error { return j.mergeInputs(ctx, out, readFirst) })
+}
+
+func (j *Job) mergeInputs(ctx context.Context, out io.Writer, readFirst bool) (err error) {
+	m := &merger{job: j, format: j.format, output: mergeOutput{left: j.limit(), counting: j.opts.Count}}
 	defer func() { err = cmp.Or(err, m.close()) }()
 	// The inputs' blocks share a quarter of the budget.
-	m.fanIn = int(min(j.budget/4/leastBlock, int64(spareDescriptors()), int64(len(j.opts.Inputs))))
+	m.fanIn = int(min(j.budget/4/leastBlock, int64(spareDescriptors()), max(j.mostDecoders(j.opts.Inputs), 2), int64(len(j.opts.Inputs))))
 	m.format.Block = int(min(int64(j.format.Block), j.budget/4/int64(m.fanIn)))
 	if err := m.listRuns(ctx); err != nil {
 		return err
 	}
-	if j.opts.Unique {
-		if m.previous, err = j.newLastLine(); err != nil {
+	if j.opts.Unique || j.opts.Count {
+		if m.output.previous, err = j.newLastLine(); err != nil {
 			return err
 		}
 	}
@@ -76,11 +78,11 @@ func (j *Job) Merge(ctx context.Context, out io.Writer, readFirst bool) (err err
 		j.stats.MergePasses++
 		switch {
 		case len(m.runs) > m.fanIn:
-			err = m.pass()
+			err = m.pass(ctx)
 		case readFirst:
-			err = m.mergeToStash(0, len(m.runs))
+			err = m.mergeToStash(ctx, 0, len(m.runs))
 		default:
-			err = m.mergeToOutput(out)
+			err = m.mergeToOutput(ctx, out)
 		}
 		if err != nil {
 			return err
@@ -100,7 +102,7 @@ func (m *merger) listRuns(ctx context.Context) (err error) {
 		m.runs = append(m.runs, r)
 		return r
 	}
-	if j.opts.Header > 0 || j.opts.CSV != nil {
+	if j.opts.Header > 0 || j.opts.HeaderPrefix != "" || j.opts.CSV != nil {
 		buffer, err := newLineBuffer(&m.format)
 		if err != nil {
 			return err
@@ -144,19 +146,15 @@ func (m *merger) nextStash(ctx context.Context, readFirst bool) (err error) {
 }
 
 // pass goes through the runs once, and merges until one more merge can take all
-// that are left. Where some can be spared, the planner chooses which.
-func (m *merger) pass() error {
+// that are left. Where some can be spared, it merges the smallest.
+func (m *merger) pass(ctx context.Context) error {
 	for next := 0; len(m.runs) > m.fanIn && len(m.runs)-next >= 2; {
 		excess, left := len(m.runs)-m.fanIn, len(m.runs)-next
 		merges := (excess + m.fanIn - 2) / (m.fanIn - 1)
 		width, spared := min(m.fanIn, excess+1, left), max(left-excess-merges, 0)
-		start, end := mergeplan.Runs{
-			Count: width + spared,
-			Size:  func(i int) int64 { return m.runs[next+i].size },
-			Reach: func(start int) int { return start + width },
-		}.Choose()
-		after := len(m.runs) - (next + end)
-		if err := m.mergeToStash(next+start, next+end); err != nil {
+		start := next + smallestStretch(m.runs[next:next+width+spared], width)
+		after := len(m.runs) - (start + width)
+		if err := m.mergeToStash(ctx, start, start+width); err != nil {
 			return err
 		}
 		next = len(m.runs) - after
@@ -164,10 +162,22 @@ func (m *merger) pass() error {
 	return nil
 }
 
+// smallestStretch returns the start of the neighbours, so many wide, that have the fewest bytes.
+func smallestStretch(runs []*run, width int) (start int) {
+	var bytes, fewest int64 // less those of the first stretch
+	for i := width; i < len(runs); i++ {
+		bytes += runs[i].size - runs[i-width].size
+		if bytes < fewest {
+			start, fewest = i-width+1, bytes
+		}
+	}
+	return start
+}
+
 // mergeToStash replaces some neighbouring runs with their merge.
-func (m *merger) mergeToStash(start, end int) error {
+func (m *merger) mergeToStash(ctx context.Context, start, end int) error {
 	group, to := m.runs[start:end], m.stashes[len(m.stashes)-1]
-	merged, err := to.record(func() error { return m.merge(group, to, false) })
+	merged, err := to.record(func() error { return m.merge(ctx, group, to, &mergeOutput{left: math.MaxInt64}) })
 	left, err := m.finish(group, err)
 	if err != nil {
 		return err
@@ -178,49 +188,34 @@ func (m *merger) mergeToStash(start, end int) error {
 	return nil
 }
 
-func (m *merger) mergeToOutput(out io.Writer) error {
-	left, err := m.finish(m.runs, m.merge(m.runs, out, true))
+func (m *merger) mergeToOutput(ctx context.Context, out io.Writer) error {
+	left, err := m.finish(m.runs, m.merge(ctx, m.runs, out, &m.output))
 	if err == nil {
 		m.runs = left
 	}
 	return err
 }
 
-func (m *merger) merge(group []*run, out io.Writer, last bool) error {
+func (m *merger) merge(ctx context.Context, group []*run, sink io.Writer, out *mergeOutput) error {
 	j := m.job
-	compare := j.order.Compare
-	if j.order.WholeLine() && !j.order.Descending() {
-		compare = nil
-	}
-	return j.writeLines(out, func(w *lines.Writer) error {
-		inputs := make([]tungsort.Records, len(group))
+	return j.writeLines(sink, func(w *lines.Writer) error {
+		inputs := make([]*input, len(group))
 		for i, r := range group {
 			if err := m.open(r); err != nil {
 				return err
 			}
 			inputs[i] = r.in
 		}
-		if last {
-			if err := j.header.writeTo(out); err != nil {
+		if out == &m.output {
+			if err := j.header.writeTo(sink); err != nil {
 				return err
 			}
 		}
-		merged := extsorter.Merge(compare, inputs...)
-		for merged.Next() {
-			record := merged.Key()
-			if last && m.previous != nil {
-				if m.previous.line != nil && j.order.Compare(m.previous.line, record) == 0 {
-					continue
-				}
-				if err := m.previous.set(record); err != nil {
-					return crowding(err)
-				}
-			}
-			if err := w.WriteLine(record); err != nil {
-				return err
-			}
+		out.w = w
+		if err := j.mergeLines(ctx, inputs, out); err != nil {
+			return err
 		}
-		return crowding(merged.Err())
+		return out.writeCounted()
 	})
 }
 

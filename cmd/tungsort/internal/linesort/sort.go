@@ -3,9 +3,12 @@ package linesort
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math"
+	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -18,6 +21,8 @@ import (
 //
 //   - Regular files are cut into slices. Each worker reads one slice and has a
 //     writer of its own. The writers are made in input order, so ties keep it.
+//     Compressed files make uneven slices. If ties are identical records, a worker
+//     then goes on from its own slice to help with the others.
 //   - Anything else, such as a pipe, is one feed that all workers take blocks from.
 //     If ties are identical records, each worker has a writer here too.
 //   - If the order of ties shows, as under -s and -u, the workers of one feed encode
@@ -30,7 +35,12 @@ import (
 //
 // The locks are taken in this order: a feed's, the turn or longRecord, replacing.
 type sorter struct {
-	job     *Job
+	job   *Job
+	order order
+	// plainValue is the value of a record that is its own key.
+	plainValue []byte
+
+	feeds   []*feed
 	workers []*worker
 	turns   *turns // nil unless workers take turns
 	// sliceOrder says that ties depend on the order of the workers' writers.
@@ -58,15 +68,20 @@ var errReadAgain = errors.New("a key is too long to encode")
 
 // Sort writes the records of the inputs to out in order, once it has read them all.
 func (j *Job) Sort(ctx context.Context, out io.Writer) (err error) {
-	s := &sorter{job: j}
+	s := &sorter{job: j, order: j.order}
+	if j.opts.Count {
+		s.order, s.plainValue = countingOrder{j.order}, countOfOne
+	}
 	defer func() { err = cmp.Or(err, s.closeRecords()) }()
 	if err := s.read(ctx); err != nil {
 		return err
 	}
-	if err := j.header.writeTo(out); err != nil {
-		return err
-	}
-	return s.writeTo(out)
+	return j.writeOutput(ctx, out, func(out io.Writer) error {
+		if err := j.header.writeTo(out); err != nil || j.limit() == 0 {
+			return err
+		}
+		return s.writeTo(out, appendCount)
+	})
 }
 
 // read adds every record of the inputs.
@@ -91,24 +106,36 @@ func (s *sorter) read(ctx context.Context) (err error) {
 		return s.readShared(ctx, first, later)
 	}
 	s.workers[0].endBlock() // what it holds of the first input is read again
-	if err = s.readSlices(ctx, slicing.slices); errors.Is(err, errReadAgain) {
+	if err = s.readSlices(ctx, slicing); errors.Is(err, errReadAgain) {
 		s.comparing.Store(true)
-		err = s.readSlices(ctx, slicing.slices)
+		err = s.readSlices(ctx, slicing)
 	}
 	return err
 }
 
-func (s *sorter) readSlices(ctx context.Context, slices [][]section) (err error) {
-	if err := s.addWorkers(len(slices)); err != nil {
+func (s *sorter) readSlices(ctx context.Context, slicing slicing) (err error) {
+	j, count := s.job, len(slicing.slices)
+	helping := slicing.uneven && !j.tiesShow()
+	if helping {
+		count = j.workers
+	}
+	if err := s.addWorkers(count); err != nil {
 		return err
 	}
 	if err := s.newRecords(ctx); err != nil {
 		return err
 	}
-	s.sliceOrder = len(slices) > 1 && s.tiesShow()
-	for i, w := range s.workers {
+	s.sliceOrder, s.feeds = count > 1 && j.tiesShow(), nil
+	for i, slice := range slicing.slices {
 		const blocksInSlice = 1 << 40 // more than any has
-		w.records, w.feed = 0, &feed{job: s.job, sections: slices[i], position: int64(i) * blocksInSlice}
+		s.feeds = append(s.feeds, &feed{job: j, sections: slice, position: int64(i) * blocksInSlice})
+	}
+	for i, w := range s.workers {
+		own := i % len(s.feeds)
+		w.records, w.feeds = 0, s.feeds[own:own+1]
+		if helping {
+			w.feeds = slices.Concat(s.feeds[own:], s.feeds[:own])
+		}
 		if _, err := w.adder(); err != nil { // makes the writers in input order
 			return err
 		}
@@ -122,14 +149,16 @@ func (s *sorter) readShared(ctx context.Context, first *input, later []string) e
 		return err
 	}
 	shared := &feed{job: j, in: first}
+	s.feeds = []*feed{shared}
 	for _, name := range later {
-		shared.sections = append(shared.sections, section{name: name})
+		shared.sections = append(shared.sections, section{name: name, fresh: true})
 	}
-	if len(s.workers) > 1 && s.tiesShow() {
+	if len(s.workers) > 1 && j.tiesShow() {
 		s.turns = newTurns()
 	}
 	for _, w := range s.workers {
-		if w.feed = shared; s.turns != nil {
+		w.feeds = s.feeds
+		if s.turns != nil {
 			if err := w.queue.allocate(&j.format); err != nil {
 				return err
 			}
@@ -142,10 +171,10 @@ func (s *sorter) readShared(ctx context.Context, first *input, later []string) e
 }
 
 // tiesShow reports whether the order of equal records can be seen in the output.
-func (s *sorter) tiesShow() bool { return s.job.opts.Stable && !s.job.order.WholeLine() }
+func (j *Job) tiesShow() bool { return j.opts.Stable && !j.wholeLine }
 
 // encodes reports whether records are added as their encodings, not as they are.
-func (s *sorter) encodes() bool { return !s.job.order.WholeLine() && !s.comparing.Load() }
+func (s *sorter) encodes() bool { return !s.job.wholeLine && !s.comparing.Load() }
 
 // addWorkers brings the number of workers up to count.
 func (s *sorter) addWorkers(count int) error {
@@ -172,15 +201,15 @@ func (s *sorter) runWorkers(ctx context.Context) error {
 	s.failure = nil
 	s.failedAt.Store(math.MaxInt64)
 	// The first worker may still hold a long record that came with the header.
-	s.workers[0].step(ctx)
+	s.workers[0].step(ctx, s.workers[0].feeds[0])
 	var running sync.WaitGroup
 	for _, w := range s.workers[1:] {
 		running.Go(func() { w.run(ctx) })
 	}
 	s.workers[0].run(ctx)
 	running.Wait()
-	for _, w := range s.workers {
-		s.fail(math.MaxInt64, w.feed.in.Close())
+	for _, f := range s.feeds {
+		s.fail(math.MaxInt64, f.in.Close())
 	}
 	return s.failure
 }
@@ -207,7 +236,7 @@ func (s *sorter) newRecords(ctx context.Context) (err error) {
 	if s.comparing.Load() {
 		opts.Compare = s.job.order.Compare
 	} else {
-		opts.Descending = s.job.order.Descending()
+		opts.Descending = s.job.descending
 	}
 	s.records, err = tungsort.New(ctx, opts)
 	return err
@@ -232,7 +261,11 @@ func (s *sorter) switchToComparator(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, moved.close()) }()
-	if err := s.writeTo(moved); err != nil {
+	// A count has a line of its own here, so that its record is read again as it was.
+	countLine := func(dst []byte, count uint64) []byte {
+		return append(strconv.AppendUint(dst, count, 10), j.opts.Terminator)
+	}
+	if err := s.writeTo(moved, countLine); err != nil {
 		return err
 	}
 	s.comparing.Store(true)
@@ -253,25 +286,33 @@ func (s *sorter) addAgain(text io.Reader) error {
 	}
 	defer buffer.Free()
 	r := s.job.format.NewReader(text, buffer)
+	value := make([]byte, len(s.plainValue))
 	for r.Next() {
-		if err := s.records.Add(r.Record(), nil); err != nil {
+		if s.job.opts.Count {
+			count, err := strconv.ParseUint(string(r.Record()), 10, 64)
+			if err != nil || !r.Next() {
+				return cmp.Or(err, r.Err(), io.ErrUnexpectedEOF)
+			}
+			binary.LittleEndian.PutUint64(value, count)
+		}
+		if err := s.records.Add(r.Record(), value); err != nil {
 			return err
 		}
 	}
 	return r.Err()
 }
 
-// writeTo writes the records in order.
-func (s *sorter) writeTo(out io.Writer) error {
-	order, terminator := s.job.order, s.job.opts.Terminator
-	if !s.encodes() {
-		return s.records.WriteSorted(out, func(dst, record, _ []byte) []byte {
-			return append(append(dst, record...), terminator)
-		})
+// writeTo writes the records in order. If they are counted, each follows what count appends.
+func (s *sorter) writeTo(out io.Writer, count func(dst []byte, count uint64) []byte) error {
+	order, terminator := s.order, s.job.opts.Terminator
+	line := func(dst, record, _ []byte) []byte { return append(append(dst, record...), terminator) }
+	if s.encodes() {
+		line = func(dst, key, value []byte) []byte { return append(order.AppendLine(dst, key, value), terminator) }
 	}
-	return s.records.WriteSorted(out, func(dst, key, value []byte) []byte {
-		return append(order.AppendLine(dst, key, value), terminator)
-	})
+	if !s.job.opts.Count {
+		return s.records.WriteSorted(out, line)
+	}
+	return s.records.WriteSorted(out, func(dst, key, value []byte) []byte { return line(count(dst, countOf(value)), key, value) })
 }
 
 func (s *sorter) closeWriters() (err error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/tungsort/tungsort"
-	"github.com/tungsort/tungsort/cmd/tungsort/internal/csv"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/lines"
 	"github.com/tungsort/tungsort/memory"
 )
@@ -14,7 +13,7 @@ import (
 // workers share it.
 type worker struct {
 	s      *sorter
-	feed   *feed
+	feeds  []*feed          // to be read one after another
 	writer *tungsort.Writer // nil until it is needed
 
 	text     *lines.Buffer
@@ -41,10 +40,12 @@ func newWorker(s *sorter) (w *worker, err error) {
 	return w, err
 }
 
-// run adds blocks until the feed ends, or comes to where the sort has failed.
+// run adds blocks until each feed ends, or comes to where the sort has failed.
 func (w *worker) run(ctx context.Context) {
-	for more := true; more; {
-		more = w.step(ctx)
+	for _, f := range w.feeds {
+		for more := true; more; {
+			more = w.step(ctx, f)
+		}
 	}
 	s := w.s
 	s.replacing.RLock()
@@ -53,17 +54,16 @@ func (w *worker) run(ctx context.Context) {
 }
 
 // step adds one block, and reports whether there was one.
-func (w *worker) step(ctx context.Context) bool {
+func (w *worker) step(ctx context.Context, f *feed) bool {
 	defer w.endBlock()
-	b := w.nextBlock()
+	b := w.nextBlock(f)
 	if b.text != nil {
 		w.s.fail(w.position, w.addBlock(ctx, b))
 	}
 	return b.text != nil
 }
 
-func (w *worker) nextBlock() block {
-	f := w.feed
+func (w *worker) nextBlock(f *feed) block {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	w.position = f.position
@@ -144,10 +144,10 @@ func (w *worker) addOrdinary(text []byte) (rest []byte, err error) {
 	case s.job.opts.CSV != nil:
 		return w.checkEach(text, add)
 	}
-	terminator, count := s.job.opts.Terminator, int64(0)
+	terminator, value, count := s.job.opts.Terminator, s.plainValue, int64(0)
 	for ; len(text) > 0 && err == nil; count++ {
 		end := bytes.IndexByte(text, terminator)
-		err, text = add(text[:end], nil), text[end+1:]
+		err, text = add(text[:end], value), text[end+1:]
 	}
 	w.records += count
 	return nil, err
@@ -159,10 +159,10 @@ type addFunc func(key, value []byte) error
 // first record that cannot be encoded, or that add refuses.
 func (w *worker) encodeEach(text []byte, add addFunc) (_ []byte, err error) {
 	j, count := w.s.job, int64(0)
-	order, buf, isCSV := j.order, w.encoding.Bytes(), j.opts.CSV != nil
+	order, buf, table := w.s.order, w.encoding.Bytes(), j.opts.CSV
 	for len(text) > 0 {
 		record, rest := j.format.Cut(text)
-		if !isCSV || !csv.Empty(record) {
+		if table == nil || !table.Skips(record) {
 			key, value, ok := order.Encode(buf, record)
 			if !ok {
 				break
@@ -184,11 +184,11 @@ func (w *worker) checkEach(text []byte, add addFunc) (_ []byte, err error) {
 	j := w.s.job
 	for len(text) > 0 && err == nil {
 		record, rest := j.format.Cut(text)
-		if !csv.Empty(record) {
+		if !j.opts.CSV.Skips(record) {
 			if bad := j.opts.CSV.Check(record) != nil; bad {
 				break
 			}
-			err = add(record, nil)
+			err = add(record, w.s.plainValue)
 			w.records++
 		}
 		text = rest
@@ -210,11 +210,11 @@ func (w *worker) addLong(ctx context.Context, record []byte) (err error) {
 		if err := w.encoding.Grow(0); err != nil {
 			return err
 		}
-		key, value, encoded = s.job.order.Encode(w.encoding.Bytes(), record)
+		key, value, encoded = s.order.Encode(w.encoding.Bytes(), record)
 	}
 	if !encoded {
 		w.encoding.Shrink()
-		if key, value = record, nil; s.encodes() {
+		if key, value = record, s.plainValue; s.encodes() {
 			if err := s.switchToComparator(ctx); err != nil {
 				return err
 			}

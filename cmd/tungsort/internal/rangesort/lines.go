@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tungsort/tungsort/memory"
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/lines"
 )
 
 // ErrLineTooLong is matched by the error for a line that the budget cannot hold.
@@ -15,46 +15,40 @@ var ErrLineTooLong = errors.New("a line is too long")
 // eachLine passes each line of in to use, with its terminator. The line lasts until
 // use returns.
 func (s *Step) eachLine(in io.Reader, use func(line []byte) error) error {
-	// The first held bytes of the buffer are the start of a line.
-	for held := 0; ; {
-		if held > s.maxRecord {
-			return s.tooLong()
-		}
-		if held == len(s.input.Bytes()) {
-			if err := s.enlarge(&s.input, held); err != nil {
+	reader := s.format.NewReader(&wholeLines{source: in, terminator: s.spec.Terminator}, s.input)
+	for block := reader.NextBlock(s.input); block != nil; block = reader.NextBlock(s.input) {
+		for len(block) > 0 {
+			end := bytes.IndexByte(block, s.spec.Terminator) + 1
+			if err := use(block[:end]); err != nil {
 				return err
 			}
+			block = block[end:]
 		}
-		// However large the buffer, read little enough to stay in the cache.
-		buf := s.input.Bytes()
-		n, readErr := in.Read(buf[held:min(held+blockSize, len(buf), s.maxRecord+1)])
-		buf = buf[:held+n]
-
-		start := 0
-		for end := held; ; start = end {
-			i := bytes.IndexByte(buf[end:], s.spec.Terminator)
-			if i < 0 {
-				break
-			}
-			end += i + 1
-			if err := use(buf[start:end]); err != nil {
-				return err
-			}
-		}
-		if held = len(buf) - start; start > 0 {
-			copy(buf, buf[start:])
-		}
-
-		switch {
-		case readErr == nil:
-		case !errors.Is(readErr, io.EOF):
-			return readErr
-		case held > 0:
-			return errors.New("the input ends inside a line")
-		default:
-			return nil
-		}
+		s.input.Shrink()
 	}
+	if _, ok := errors.AsType[*lines.RecordError](reader.Err()); ok {
+		return s.tooLong()
+	}
+	return reader.Err()
+}
+
+// wholeLines fails if its source ends inside a line. A step's input is then cut
+// short, and a lines.Reader would take what is left for a last line.
+type wholeLines struct {
+	source     io.Reader
+	terminator byte
+	inLine     bool
+}
+
+func (w *wholeLines) Read(p []byte) (int, error) {
+	n, err := w.source.Read(p)
+	if n > 0 {
+		w.inLine = p[n-1] != w.terminator
+	}
+	if w.inLine && errors.Is(err, io.EOF) {
+		return n, errors.New("the input ends inside a line")
+	}
+	return n, err
 }
 
 // encode returns the record of a line, which comes with its terminator. The record
@@ -66,29 +60,16 @@ func (s *Step) encode(line []byte) (key, value []byte, err error) {
 	}
 	for {
 		buf := s.encoding.Bytes()
-		if key, value, ok := s.order.Encode(buf[:min(len(buf), s.maxRecord)-pieceSize], line); ok {
+		if key, value, ok := s.order.Encode(buf[:min(len(buf), s.format.MaxLine)-pieceSize], line); ok {
 			return key, value, nil
 		}
-		if len(buf) >= s.maxRecord {
+		if s.encoding.Full() {
 			return nil, nil, s.tooLong()
 		}
-		if err := s.enlarge(&s.encoding, 0); err != nil {
+		if err := s.encoding.Grow(0); err != nil {
 			return nil, nil, err
 		}
 	}
-}
-
-// enlarge replaces a buffer with one for the longest line, and keeps its first
-// bytes. Growing in one step means that two large buffers are never needed at once.
-func (s *Step) enlarge(buffer **memory.Page, keep int) error {
-	large, err := s.buffers.AllocatePage(s.ctx, s.maxRecord+1)
-	if err != nil {
-		return err
-	}
-	copy(large.Bytes(), (*buffer).Bytes()[:keep])
-	(*buffer).Free()
-	*buffer = large
-	return nil
 }
 
 func (s *Step) tooLong() error {
@@ -96,5 +77,5 @@ func (s *Step) tooLong() error {
 	if s.encoding != nil {
 		what = "a line and its keys"
 	}
-	return fmt.Errorf("%w: a budget of %d bytes allows %d for %s", ErrLineTooLong, s.resources.Budget, s.maxRecord, what)
+	return fmt.Errorf("%w: a budget of %d bytes allows %d for %s", ErrLineTooLong, s.resources.Budget, s.format.MaxLine, what)
 }

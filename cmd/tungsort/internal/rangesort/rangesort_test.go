@@ -16,6 +16,7 @@ import (
 
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/keys"
 	"github.com/tungsort/tungsort/memory"
+	"github.com/tungsort/tungsort/page"
 	"github.com/tungsort/tungsort/scratch"
 )
 
@@ -151,6 +152,18 @@ func TestLongestLine(t *testing.T) {
 		require.True(t, longest == c.sort("", longest+longest, "k\n"))
 		_, err = c.try(func(s *Step, out io.Writer) (Stats, error) { return s.Keys(strings.NewReader(longest[2:]), out) })
 		require.ErrorIs(t, err, ErrLineTooLong)
+	}
+}
+
+func TestTheLeastBudgetOfASlotIsNotRaised(t *testing.T) {
+	if page.Round(1) > 4<<10 {
+		t.Skip("larger pages round every buffer up")
+	}
+	const least = 4 << 20 // as docs/spark.md gives it
+	for _, key := range []string{"", "1,1"} {
+		c := newCluster(t, Spec{Terminator: '\n', Order: keys.Options{Keys: strings.Fields(key)}}, least)
+		require.Equal(t, "a\nb\n", c.sort("", "b\na\n"))
+		require.EqualValues(t, least, c.resources.Manager.Snapshot().Limit)
 	}
 }
 

@@ -55,15 +55,18 @@ func (s *Step) numbersKeys() bool { return s.spec.Order.Stable && !s.order.Whole
 
 // drain writes the sorted lines in blocks.
 func (s *Step) drain(sorter *tungsort.Sorter, out io.Writer) error {
-	it, err := sorter.Sorted()
+	w, err := s.format.NewWriter(out, false) // first, since the merge takes all that is left
 	if err != nil {
 		return err
 	}
-	w := blockWriter{out: out, buf: s.input.Bytes()[:0:blockSize], terminator: s.spec.Terminator}
+	it, err := sorter.Sorted()
+	if err != nil {
+		return errors.Join(err, w.Close())
+	}
 	// The sorter has left one line for a key from each piece. The first of those stays.
 	unique := s.spec.Unique && s.numbersKeys()
 	var previous []byte
-	for w.err == nil && it.Next() {
+	for it.Next() {
 		line := it.Key()
 		if unique {
 			key := line[:len(line)-pieceSize]
@@ -75,32 +78,9 @@ func (s *Step) drain(sorter *tungsort.Sorter, out io.Writer) error {
 		if s.encoding != nil {
 			line = s.order.Line(line, it.Value())
 		}
-		w.writeLine(line)
+		if err := w.WriteLine(line); err != nil {
+			break // Close reports it
+		}
 	}
-	w.flush()
-	return errors.Join(w.err, it.Err())
-}
-
-// A blockWriter gathers lines in a buffer that it is lent. Its first error sticks.
-type blockWriter struct {
-	out        io.Writer
-	buf        []byte
-	terminator byte
-	err        error
-}
-
-func (w *blockWriter) writeLine(line []byte) {
-	for len(line) >= cap(w.buf)-len(w.buf) {
-		room := cap(w.buf) - len(w.buf)
-		w.buf, line = append(w.buf, line[:room]...), line[room:]
-		w.flush()
-	}
-	w.buf = append(append(w.buf, line...), w.terminator)
-}
-
-func (w *blockWriter) flush() {
-	if w.err == nil && len(w.buf) > 0 {
-		_, w.err = w.out.Write(w.buf)
-	}
-	w.buf = w.buf[:0]
+	return errors.Join(w.Close(), it.Err())
 }

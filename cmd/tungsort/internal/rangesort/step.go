@@ -16,6 +16,7 @@ import (
 
 	"github.com/tungsort/tungsort"
 	"github.com/tungsort/tungsort/cmd/tungsort/internal/keys"
+	"github.com/tungsort/tungsort/cmd/tungsort/internal/lines"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/page"
 	"github.com/tungsort/tungsort/scratch"
@@ -29,7 +30,6 @@ const (
 	// the sorter, and one for the buffer that it is read into. With keys it needs
 	// another buffer, and the limit covers the keys too.
 	lineShare, keyedLineShare = 5, 6
-	maxRecord                 = 1<<30 - 1
 )
 
 // A Spec says what the sort does. Every step of one sort must have the same.
@@ -63,12 +63,12 @@ type Step struct {
 	spec      Spec
 	order     *keys.Order
 	resources Resources
-	maxRecord int // the most bytes of a line, with its keys
+	format    lines.Format // its MaxLine covers a line's keys too
 
 	task     *memory.Task
 	buffers  *memory.Consumer
-	input    *memory.Page
-	encoding *memory.Page // nil if a line is its own key
+	input    *lines.Buffer
+	encoding *lines.Buffer // nil if a line is its own key; never shrinks, so it holds any key seen
 }
 
 // NewStep returns a step, which the caller must close.
@@ -82,10 +82,21 @@ func NewStep(ctx context.Context, spec Spec, resources Resources) (*Step, error)
 	if !order.WholeLine() {
 		share, longBuffers = keyedLineShare, 2
 	}
-	s.maxRecord = int(min(max(resources.Budget/share, blockSize), maxRecord))
+	allocate := func(size int) (*memory.Page, error) { return s.buffers.AllocatePage(ctx, size) }
+	s.format = lines.Format{
+		Terminator:   spec.Terminator,
+		Block:        blockSize,
+		MaxLine:      int(min(max(resources.Budget/share, blockSize), lines.MaxLength)),
+		Allocate:     allocate,
+		AllocateLong: allocate,
+	}
 
-	const reserve = 3 * blockSize // input, encoding and output
-	least := s.sorterOptions().LeastMemory() + reserve + longBuffers*int64(page.Round(s.maxRecord+1))
+	// Only one buffer grows at a time. The output's block is taken when the input has
+	// shrunk, so it fits in the room for that growth.
+	const reserve = 2 * blockSize // input and encoding
+	longest := s.format.MaxLine + 1
+	long := s.format.PeakGrowth(longest) + (longBuffers-1)*int64(page.Round(longest))
+	least := s.sorterOptions().LeastMemory() + reserve + long
 	if err := resources.Manager.SetLimit(ctx, max(resources.Budget, least)); err != nil {
 		return nil, err
 	}
@@ -94,9 +105,9 @@ func NewStep(ctx context.Context, spec Spec, resources Resources) (*Step, error)
 	if err != nil {
 		return nil, errors.Join(err, s.task.Close())
 	}
-	s.input, err = s.buffers.AllocatePage(ctx, blockSize)
+	s.input, err = s.format.NewBuffer(longest)
 	if err == nil && !order.WholeLine() {
-		s.encoding, err = s.buffers.AllocatePage(ctx, blockSize)
+		s.encoding, err = s.format.NewBuffer(s.format.MaxLine)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -107,7 +118,7 @@ func NewStep(ctx context.Context, spec Spec, resources Resources) (*Step, error)
 func (s *Step) sorterOptions() tungsort.Options {
 	return tungsort.Options{
 		Task:          s.task,
-		MaxRecordSize: s.maxRecord,
+		MaxRecordSize: s.format.MaxLine,
 		Scratch:       s.resources.Scratch,
 		Workers:       s.resources.Workers,
 		Descending:    s.order.Descending(),

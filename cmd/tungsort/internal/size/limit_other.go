@@ -1,7 +1,6 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package size
 
-// processLimit finds no limit: Windows has no ulimit, and macOS does not hold
-// anonymous mappings to one.
+// processLimit finds no limit: Windows has no ulimit.
 func processLimit() uint64 { return unlimited }

@@ -61,6 +61,10 @@ final class App implements AutoCloseable {
     return new App(new SparkConf().set("spark.shuffle.manager", "tungsort.spark.TungsortShuffleManager"), settings);
   }
 
+  static App forSorts(Map<String, String> settings) {
+    return new App(DistributedSort.configure(new SparkConf()), settings);
+  }
+
   private App(SparkConf conf, Map<String, String> settings) {
     conf.set("spark.sql.shuffle.partitions", "5").set("spark.sql.autoBroadcastJoinThreshold", "-1");
     settings.forEach(conf::set);

@@ -4,9 +4,11 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.executor.ShuffleWriteMetrics;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.serializer.KryoSerializer;
 import scala.Option;
 import scala.jdk.javaapi.CollectionConverters;
 import tungsort.spark.App.Run;
@@ -75,6 +77,7 @@ public final class Checks {
       settings.put("spark.shuffle.checksum.algorithm", checksum);
     }
     try (App app = App.withPlugin(settings)) {
+      Expect.equal(!local, SparkEnv.get().serializer() instanceof KryoSerializer, "whether the serializer is Kryo");
       for (Workload workload : Workload.WRITABLE) {
         checkWritten(workload, workload.run(app));
         Expect.passed(codec + ": " + workload);

@@ -28,7 +28,7 @@ final class EncryptionChecks {
             Settings.MEMORY, App.isLocal() ? "8m" : "4m",
             "spark.shuffle.compress", "false",
             "spark.io.encryption.enabled", String.valueOf(encrypted));
-    try (App app = App.withPlugin(settings)) {
+    try (App app = App.forSorts(settings)) {
       Stall stall = new Stall();
       StallingFileSystem.install(app.spark.hadoopConfiguration(), stall);
       App.Run run =

@@ -49,7 +49,7 @@ final class OrderChecks {
 
   static void check(int lists) throws Exception {
     boolean local = App.isLocal();
-    try (App app = App.withPlugin(Map.of(Settings.MEMORY, local ? "8m" : "4m"))) {
+    try (App app = App.forSorts(Map.of(Settings.MEMORY, local ? "8m" : "4m"))) {
       OrderChecks checks = new OrderChecks(app);
       checks.compare(List.of("-t,", "-k1,1r", "-s"));
       checks.compare(List.of("-r", "-u", "-t,", "-k2,2n", "-k1,1f"));

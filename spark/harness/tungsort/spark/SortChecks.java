@@ -28,16 +28,17 @@ final class SortChecks {
   static void check(boolean full) throws Exception {
     checkEveryCut();
     checkNames();
-    try (App app = App.withPlugin(Map.of(Settings.MEMORY, "8m"))) {
+    try (App app = App.forSorts(Map.of(Settings.MEMORY, "8m"))) {
       SortChecks checks = new SortChecks(app);
       checks.checkEdges();
       checks.checkBalance(full);
-      for (String codec : full ? List.of("gzip", "zstd", "bzip2", "deflate", "lz4", "snappy") : List.of("zstd")) {
+      for (String codec : full ? DamageChecks.CODECS : List.of("zstd")) {
         checks.checkCompression(codec);
       }
+      DamageChecks.check(app, full);
     }
     if (full) {
-      try (App app = App.withPlugin(Map.of("spark.io.compression.codec", "lzf", "spark.shuffle.checksum.enabled", "false"))) {
+      try (App app = App.forSorts(Map.of("spark.io.compression.codec", "lzf", "spark.shuffle.checksum.enabled", "false"))) {
         Expect.equal("a\nb\n", Sorts.sorted(app, THREE_PARTS, file("b\na")), "the output under another codec");
       }
     }
@@ -95,9 +96,7 @@ final class SortChecks {
     Path cut = Files.write(Sorts.newDir().resolve(part.getFileName()), Arrays.copyOf(bytes, bytes.length / 2));
     Expect.failure(() -> read(cut), "cannot decompress", cut.toString());
     Path plain = Sorts.write(cut, "not compressed at all\n");
-    if (!List.of("lz4", "snappy").contains(codec)) { // which would allocate 1.8 GB on the word of "not "
-      Expect.failure(() -> read(plain), "cannot decompress", plain.toString());
-    }
+    Expect.failure(() -> read(plain), "cannot decompress", plain.toString());
     Path none = Sorts.parts(Sorts.run(app, List.of("--compression", codec, "--partitions=1"), file(""))).get(0);
     Expect.equal("", read(none), "the text of an empty part");
     Expect.passed("compression with " + codec);
@@ -148,7 +147,7 @@ final class SortChecks {
     }
   }
 
-  private static String read(Path file) throws IOException {
+  static String read(Path file) throws IOException {
     return read(Inputs.list(List.of(file.toString()), CONF), 1 << 16);
   }
 
@@ -162,7 +161,7 @@ final class SortChecks {
     return text.toString(ISO_8859_1);
   }
 
-  private static String numbers(String prefix, int count) {
+  static String numbers(String prefix, int count) {
     return IntStream.range(0, count).mapToObj(i -> prefix + i * 7919 % count + "\n").collect(Collectors.joining());
   }
 

@@ -1,34 +1,32 @@
 package tungsort.spark;
 
-import java.io.FilterInputStream;
+import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.PushbackInputStream;
-import java.util.HexFormat;
-import java.util.Map;
+import org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.io.compress.BZip2Codec;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.io.compress.CompressionCodecFactory;
+import org.apache.hadoop.io.compress.DecompressorStream;
 import org.apache.hadoop.io.compress.Lz4Codec;
 import org.apache.hadoop.io.compress.SnappyCodec;
 import org.apache.hadoop.io.compress.ZStandardCodec;
+import org.apache.hadoop.io.compress.zlib.BuiltInZlibInflater;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.io.HadoopCodecStreams;
 import org.apache.spark.io.ZStdCompressionCodec;
 
 /**
- * Compressed files, through Hadoop's codecs. Hadoop's zstd needs a native library that Spark does not
- * ship, so zstd goes through Spark's codec, which has the same format.
+ * Compressed files, in the formats of Hadoop's codecs. Hadoop's zstd needs a native library that Spark
+ * does not ship, so zstd is written by Spark's codec, which has the same format.
  */
 final class Codecs {
   static final String NONE = "none";
   private static final String ZSTD = "zstd";
-
-  /** The first four bytes of formats that share an extension with one of Hadoop's own. */
-  private static final Map<String, String> OTHER_FORMATS =
-      Map.of("04224d18", "the lz4 command's format", "ff060000", "Snappy's framing format", "82534e41", "snappy-java's format");
+  private static final int BUFFER = 64 << 10;
 
   private Codecs() {}
 
@@ -36,13 +34,25 @@ final class Codecs {
     return HadoopCodecStreams.getDecompressionCodec(conf, file).isDefined();
   }
 
-  /** Returns the text of a compressed file, given its bytes. */
+  /**
+   * Returns the text of a compressed file, given its bytes. Reading fails unless the file is whole
+   * by its format's rules. Of Hadoop's readers only gzip's is that strict: bzip2's, for one, skips
+   * to the next block that it can find.
+   */
   static InputStream decompress(Path file, InputStream in, Configuration conf) throws IOException {
     CompressionCodec codec = HadoopCodecStreams.getDecompressionCodec(conf, file).get();
     if (codec instanceof ZStandardCodec) {
-      return HadoopCodecStreams.createZstdInputStream(file, in).get();
+      return new ZstdFrames(in);
+    } else if (codec instanceof BZip2Codec) {
+      return new BZip2CompressorInputStream(new BufferedInputStream(in, BUFFER), /* decompressConcatenated= */ true);
+    } else if (codec instanceof Lz4Codec) {
+      return HadoopBlocks.lz4(in, conf);
+    } else if (codec instanceof SnappyCodec) {
+      return HadoopBlocks.snappy(in, conf);
+    } else if (codec.getDefaultExtension().equals(".deflate")) { // by class, gzip would match too
+      return inflate(in);
     }
-    return codec.createInputStream(codec instanceof Lz4Codec || codec instanceof SnappyCodec ? wholeBlocks(in) : in);
+    return codec.createInputStream(in);
   }
 
   /** Returns the extension of files that a codec has compressed. */
@@ -62,27 +72,24 @@ final class Codecs {
     };
   }
 
-  /**
-   * Guards Hadoop's block formats. Their reader takes the end of the file inside a block for the end
-   * of the text, so a file that is cut short, or in another format, would lose lines unnoticed. It
-   * reads lengths a byte at a time, and only blocks in bulk.
-   */
-  private static InputStream wholeBlocks(InputStream raw) throws IOException {
-    PushbackInputStream in = new PushbackInputStream(raw, Integer.BYTES);
-    byte[] start = in.readNBytes(Integer.BYTES);
-    String format = OTHER_FORMATS.get(HexFormat.of().formatHex(start));
-    if (format != null) {
-      throw new IOException("it is in " + format + ", and Hadoop reads only its own block format");
-    }
-    in.unread(start);
-    return new FilterInputStream(in) {
+  /** Reads zlib streams. Left alone, Hadoop takes one that asks for a dictionary for the end of the file. */
+  private static InputStream inflate(InputStream in) throws IOException {
+    BuiltInZlibInflater inflater =
+        new BuiltInZlibInflater() {
+          @Override
+          public synchronized int decompress(byte[] bytes, int offset, int length) throws IOException {
+            int n = super.decompress(bytes, offset, length);
+            if (needsDictionary()) {
+              throw new IOException("it is damaged, in another format, or needs a preset dictionary");
+            }
+            return n;
+          }
+        };
+    return new DecompressorStream(in, inflater, BUFFER) {
       @Override
-      public int read(byte[] bytes, int offset, int length) throws IOException {
-        int n = super.read(bytes, offset, length);
-        if (n < 0) {
-          throw new IOException("it ends inside a compressed block");
-        }
-        return n;
+      public void close() throws IOException {
+        inflater.end();
+        super.close();
       }
     };
   }

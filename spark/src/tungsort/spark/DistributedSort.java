@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.serializer.JavaSerializer;
 
 /** The jar's main class, for spark-submit. It reads the command line, and runs a {@link SortJob}. */
 public final class DistributedSort {
@@ -29,10 +30,7 @@ public final class DistributedSort {
 
   /** Sorts, unless something is wrong with the arguments, in which case it returns what. */
   private static String run(List<String> arguments) throws IOException {
-    SparkConf conf =
-        SparkVersion.check(new SparkConf())
-            .setIfMissing("spark.app.name", "tungsort sort")
-            .set("spark.shuffle.manager", TungsortShuffleManager.class.getName());
+    SparkConf conf = configure(SparkVersion.check(new SparkConf()));
     Optional<Plan> early = parseOnDriver(conf, arguments);
     if (early.isPresent() && !early.get().problem().isEmpty()) {
       return early.get().problem();
@@ -44,6 +42,17 @@ public final class DistributedSort {
       }
       return plan.problem();
     }
+  }
+
+  /**
+   * Adds the settings that a sort needs, over the cluster's own. The serializer carries only the plan,
+   * the slices and the sample, since lines have a {@link BlockSerializer}. Those are Java records,
+   * which Spark's Kryo cannot write.
+   */
+  static SparkConf configure(SparkConf conf) {
+    return conf.setIfMissing("spark.app.name", "tungsort sort")
+        .set("spark.shuffle.manager", TungsortShuffleManager.class.getName())
+        .set("spark.serializer", JavaSerializer.class.getName());
   }
 
   /** Finds a mistake before the cluster is asked for anything, if the command runs on this machine. */

@@ -25,7 +25,11 @@ record Slice(Path file, long start, long end, boolean compressed) implements Ser
     List<List<Slice>> pieces = new ArrayList<>();
     long room = 0;
     for (Slice file : files) {
-      for (long start = file.start; start < file.end; ) {
+      if (file.end == 0 && !file.compressed) {
+        continue; // a compressed file of no bytes may be one that was cut, which its codec must judge
+      }
+      long start = file.start;
+      do {
         if (room <= 0 || file.compressed && file.size() > 2 * room) {
           pieces.add(new ArrayList<>());
           room = pieceSize;
@@ -34,7 +38,7 @@ record Slice(Path file, long start, long end, boolean compressed) implements Ser
         pieces.get(pieces.size() - 1).add(slice);
         start = slice.end;
         room -= slice.size();
-      }
+      } while (start < file.end);
     }
     return pieces;
   }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tungsort/tungsort"
 	"github.com/tungsort/tungsort/memory"
@@ -23,57 +22,82 @@ const (
 // everything on the Arrow side is another.
 type budget struct {
 	*memory.Consumer
-	task       *memory.Task
-	ownTask    bool
-	ownManager *memory.Manager
-	share      int64 // what the sort could plan on when it began
-	maxRow     int
+	task   *memory.Task
+	lease  *memory.Lease
+	share  int64 // what the sort could plan on when it began
+	maxRow int
 
-	dictionaryBytes atomic.Int64
-	largeRow        sync.Mutex // held with the buffer for one, so that workers do not multiply it
+	largeRow sync.Mutex // held with the buffer for one, so that workers do not multiply it
+
+	bundleMu sync.Mutex
+	bundles  int64 // the sum of the writers' bundleMemory
+}
+
+// bundleShare says that all writers together may have a 16th of the budget for bundles. That
+// is within the eighth that dictionaries leave.
+const bundleShare = 16
+
+// A bundleMemory is where a writer collects rows with equal keys. It can do without.
+type bundleMemory struct {
+	page  *memory.Page // or nil
+	slots int          // how much of the page is for them
+	heap  int64
+}
+
+func (m bundleMemory) size() int64 { return int64(len(m.page.Bytes())) + m.heap }
+
+// borrow returns a bundleMemory of these sizes, or an empty one.
+func (b *budget) borrow(slots, heap int) bundleMemory {
+	b.bundleMu.Lock()
+	defer b.bundleMu.Unlock()
+	if slots == 0 || b.bundles+int64(slots+heap) > b.share/bundleShare || !b.TryAcquire(int64(heap)) {
+		return bundleMemory{}
+	}
+	m := bundleMemory{heap: int64(heap)}
+	m.page, _ = b.TryAllocatePage(slots) // An error will meet the next request that matters.
+	if m.page == nil {
+		b.Release(m.heap)
+		return bundleMemory{}
+	}
+	m.slots = slots
+	b.bundles += m.size()
+	return m
+}
+
+func (b *budget) giveBack(m bundleMemory) {
+	b.bundleMu.Lock()
+	defer b.bundleMu.Unlock()
+	b.bundles -= m.size()
+	m.page.Free()
+	b.Release(m.heap)
+}
+
+// heldBesideBundles returns what the Arrow side holds that it cannot do without.
+func (b *budget) heldBesideBundles() int64 {
+	b.bundleMu.Lock()
+	defer b.bundleMu.Unlock()
+	return b.Usage().Held - b.bundles
 }
 
 // openBudget joins or makes the task that the options name, and reserves some of it.
 func openBudget(ctx context.Context, opts tungsort.Options, reserve int64) (_ *budget, err error) {
-	b := &budget{task: opts.Task, maxRow: maxRowSize}
-	manager, name := opts.Manager, cmp.Or(opts.Name, "sort")
-	switch shared := manager != nil || b.task != nil; {
-	case manager != nil && b.task != nil, shared && opts.MemoryLimit != 0:
-		return nil, errors.New("set at most one of MemoryLimit, Manager and Task")
-	case opts.MemoryLimit < 0:
-		return nil, fmt.Errorf("MemoryLimit is %d, and must not be negative", opts.MemoryLimit)
-	case !shared:
-		limit := cmp.Or(opts.MemoryLimit, defaultMemoryLimit)
-		if limit < leastMemoryLimit {
-			return nil, fmt.Errorf("%w: MemoryLimit is %d, and the least is %d", tungsort.ErrOutOfMemory, limit, leastMemoryLimit)
-		}
-		if manager, err = memory.NewManager(memory.Options{Limit: limit}); err != nil {
-			return nil, err
-		}
-		b.ownManager = manager
-		if opts.MaxRecordSize == 0 {
-			// On its way out, a row takes three times its size in the merge, and as much in a decoder.
-			b.maxRow = int(min(limit/8, maxRowSize))
-		}
+	name := cmp.Or(opts.Name, "sort")
+	lease, err := memory.NewLease(memory.LeaseOptions{
+		MemoryLimit: opts.MemoryLimit, Manager: opts.Manager, Task: opts.Task, Name: name, LeastLimit: leastMemoryLimit,
+	})
+	if err != nil {
+		return nil, err
 	}
-	if b.task == nil {
-		b.task, b.ownTask = manager.NewTask(name), true
+	b := &budget{task: lease.Task, lease: lease, maxRow: maxRowSize}
+	if limited := opts.MemoryLimit > 0 || opts.Manager == nil && opts.Task == nil; limited && opts.MaxRecordSize == 0 {
+		// On its way out, a row takes three times its size in the merge, and as much in a decoder.
+		b.maxRow = int(min(cmp.Or(opts.MemoryLimit, defaultMemoryLimit)/8, maxRowSize))
 	}
 	if b.Consumer, err = b.task.NewConsumer(ctx, memory.ConsumerOptions{Name: name + " batches", Reserve: reserve}); err != nil {
 		return nil, errors.Join(err, b.close())
 	}
 	b.share = b.Share()
 	return b, nil
-}
-
-// chargeDictionary charges for a dictionary that would be kept to the end, unless such
-// dictionaries would take more than an eighth of the share.
-func (b *budget) chargeDictionary(ctx context.Context, bytes int64) bool {
-	if b.dictionaryBytes.Add(bytes) <= b.share/8 && b.Acquire(ctx, bytes) == nil {
-		return true
-	}
-	b.dictionaryBytes.Add(-bytes)
-	return false
 }
 
 // lend calls use with a buffer for one large row.
@@ -96,11 +120,5 @@ func (b *budget) close() (err error) {
 	if b.Consumer != nil {
 		err = b.Close()
 	}
-	if b.ownTask {
-		err = errors.Join(err, b.task.Close())
-	}
-	if b.ownManager != nil {
-		err = errors.Join(err, b.ownManager.Close())
-	}
-	return err
+	return errors.Join(err, b.lease.Close())
 }

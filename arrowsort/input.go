@@ -18,7 +18,7 @@ const (
 	// writerShare is the least part of the budget that is worth a writer.
 	writerShare = 2 << 20
 	// A batch is cut into a chunk for each writer, within these numbers of rows.
-	leastChunk, largestChunk = 1 << 10, 16 << 10
+	leastChunk, largestChunk = 1 << 10, 64 << 10
 	// writerQueue is the bytes of small batches that may wait for each writer.
 	writerQueue = 128 << 10
 )
@@ -123,7 +123,10 @@ func (s *Sorter) cutChunks(ctx context.Context, in array.RecordReader, chunks ch
 			retained.Release(queue)
 			continue
 		}
-		weight := min(s.sizeOf(batch), queue)
+		if err := catch("reading a dictionary, which may be malformed", func() error { return s.layout.UniteDictionaries(batch) }); err != nil {
+			return err
+		}
+		weight := s.sizeOf(batch, queue)
 		retained.Release(queue - weight)
 
 		size := min(max((rows+writers-1)/writers, leastChunk), largestChunk)
@@ -143,11 +146,11 @@ func (s *Sorter) cutChunks(ctx context.Context, in array.RecordReader, chunks ch
 	return nil
 }
 
-// sizeOf returns the bytes that retaining a batch keeps alive.
-func (s *Sorter) sizeOf(batch arrow.RecordBatch) int64 {
+// sizeOf returns the bytes that retaining a batch keeps alive, or most if that is less.
+func (s *Sorter) sizeOf(batch arrow.RecordBatch, most int64) int64 {
 	size := int64(s.layout.BatchOverhead())
-	for _, column := range batch.Columns() {
-		size += int64(column.Data().SizeInBytes())
+	for i := 0; i < int(batch.NumCols()) && size < most; i++ {
+		size += int64(batch.Column(i).Data().SizeInBytes())
 	}
-	return size
+	return min(size, most)
 }

@@ -52,6 +52,42 @@ func (g *generator) keyType() arrow.DataType {
 	return pick(g, keyTypes...)
 }
 
+// nestedKeyType returns any type that may be a key.
+func (g *generator) nestedKeyType(depth int) arrow.DataType {
+	if depth == 0 {
+		return g.keyType()
+	}
+	child := func() arrow.DataType { return g.nestedKeyType(g.IntN(depth)) }
+	return pick[arrow.DataType](g,
+		arrow.ListOf(child()), arrow.LargeListOf(child()), arrow.ListViewOf(child()), arrow.LargeListViewOf(child()),
+		arrow.FixedSizeListOf(2, child()), arrow.MapOf(pick(g, keyTypes...), child()), g.structType(depth), g.structType(depth),
+		&arrow.DictionaryType{IndexType: pick(g, indexTypes...), ValueType: child()},
+		arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, g.keyType()),
+		extensions.NewUUIDType(), extensions.NewOpaqueType(pick(g, g.keyType(), g.structType(1)), "name", "vendor"), arrow.Null)
+}
+
+// structType returns a struct that may be a key, with the fields a and b.
+func (g *generator) structType(depth int) arrow.DataType {
+	return arrow.StructOf(
+		arrow.Field{Name: "a", Type: pick(g, keyTypes[0], g.nestedKeyType(g.IntN(depth))), Nullable: true},
+		arrow.Field{Name: "b", Type: g.nestedKeyType(g.IntN(depth)), Nullable: true})
+}
+
+// path returns a name, or at times the path of a field below it.
+func (g *generator) path(name string, t arrow.DataType) string {
+	switch t := t.(type) {
+	case arrow.ExtensionType:
+		return g.path(name, t.StorageType())
+	case *arrow.DictionaryType:
+		return g.path(name, t.ValueType)
+	case *arrow.StructType:
+		if f := pick(g, t.Fields()...); g.IntN(2) == 0 {
+			return g.path(name+"."+f.Name, f.Type)
+		}
+	}
+	return name
+}
+
 func (g *generator) anyType(depth int) arrow.DataType {
 	if depth == 0 {
 		return g.keyType()
@@ -134,7 +170,7 @@ func (g *generator) whole(t arrow.DataType, n int, nulls bool) arrow.ArrayData {
 			if validity != nil && validity[i/8]>>(i%8)&1 == 0 {
 				return 127
 			}
-			return g.IntN(dictionary.Len())
+			return g.IntN(min(dictionary.Len(), math.MaxInt8+1))
 		}))
 	case arrow.FixedWidthDataType:
 		var values []byte
@@ -219,6 +255,9 @@ func (g *generator) whole(t arrow.DataType, n int, nulls bool) arrow.ArrayData {
 func (g *generator) dictionary(t arrow.DataType) arrow.ArrayData {
 	if g.dictionarySeed != 0 && g.IntN(20) != 0 {
 		g = newGenerator(g.dictionarySeed, g.mem)
+	}
+	if arrow.IsBinaryLike(t.ID()) && g.IntN(4) == 0 {
+		return g.data(t, 5000, true) // A few of these outgrow a small budget.
 	}
 	return g.data(t, pick(g, 1, 5, 100), true)
 }

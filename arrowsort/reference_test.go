@@ -13,6 +13,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/compute/exec"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/require"
@@ -48,8 +49,6 @@ func leaf(a arrow.Array, i int) any {
 		return nil
 	}
 	switch a := a.(type) {
-	case *array.Dictionary:
-		return leaf(a.Dictionary(), a.GetValueIndex(i))
 	case interface{ Value(int) string }:
 		return a.Value(i)
 	case interface{ Value(int) []byte }:
@@ -74,6 +73,38 @@ func leaf(a arrow.Array, i int) any {
 	default:
 		return v.Interface()
 	}
+}
+
+// keyValue returns a leaf, or the parts of a struct or a list as a slice. It first follows
+// a path of struct fields.
+func keyValue(a arrow.Array, i int, path ...string) any {
+	if a.IsNull(i) {
+		return nil
+	}
+	parts := []any{}
+	switch a := a.(type) {
+	case array.ExtensionArray:
+		return keyValue(a.Storage(), i, path...)
+	case *array.Dictionary:
+		return keyValue(a.Dictionary(), a.GetValueIndex(i), path...)
+	case *array.RunEndEncoded:
+		return keyValue(a.Values(), a.GetPhysicalIndex(i), path...)
+	case *array.Struct:
+		if len(path) > 0 {
+			f, _ := a.DataType().(*arrow.StructType).FieldIdx(path[0])
+			return keyValue(a.Field(f), i, path[1:]...)
+		}
+		for f := range a.NumField() {
+			parts = append(parts, keyValue(a.Field(f), i))
+		}
+	case array.ListLike:
+		for from, to := a.ValueOffsets(i); from < to; from++ {
+			parts = append(parts, keyValue(a.ListValues(), int(from)))
+		}
+	default:
+		return leaf(a, i)
+	}
+	return parts
 }
 
 // describe returns text that differs for any two values that do, to the last bit.
@@ -125,7 +156,12 @@ func describeRow(batch arrow.RecordBatch, i int) string {
 }
 
 func compareValues(a, b any) int {
+	if a == nil || b == nil { // inside a struct or a list, where a null is the greatest value
+		return compareValues(a == nil, b == nil)
+	}
 	switch a := a.(type) {
+	case []any:
+		return slices.CompareFunc(a, b.([]any), compareValues)
 	case bool:
 		return strings.Compare(fmt.Sprint(a), fmt.Sprint(b))
 	case string:
@@ -149,7 +185,8 @@ func plainSort(batches []arrow.RecordBatch, keys []arrowsort.Key) (sorted []stri
 		for i := range int(batch.NumRows()) {
 			r := row{text: describeRow(batch, i)}
 			for _, key := range keys {
-				r.keys = append(r.keys, leaf(batch.Column(batch.Schema().FieldIndices(key.Column)[0]), i))
+				path := strings.Split(key.Column, ".")
+				r.keys = append(r.keys, keyValue(batch.Column(batch.Schema().FieldIndices(path[0])[0]), i, path[1:]...))
 			}
 			rows = append(rows, r)
 		}
@@ -182,12 +219,33 @@ func describeAll(t testing.TB, out array.RecordReader) (rows []string) {
 		batch := out.RecordBatch()
 		require.Positive(t, batch.NumRows())
 		require.NoError(t, array.ValidateRecord(batch))
+		for _, column := range batch.Columns() {
+			requireUnsetPadding(t, column.Data())
+		}
 		for i := range int(batch.NumRows()) {
 			rows = append(rows, describeRow(batch, i))
 		}
 	}
 	require.NoError(t, out.Err())
 	return rows
+}
+
+// requireUnsetPadding checks the bits after the last value in the bitmaps of an array and
+// its children, up to Arrow's alignment.
+func requireUnsetPadding(t testing.TB, data arrow.ArrayData) {
+	bitmaps := data.Buffers()[:1]
+	if data.DataType().ID() == arrow.BOOL {
+		bitmaps = data.Buffers()
+	}
+	for _, bitmap := range bitmaps {
+		if bitmap != nil {
+			padded := bitmap.Bytes()[:(bitmap.Len()+63)/64*64]
+			require.Zero(t, bitutil.CountSetBits(padded, data.Len(), 8*len(padded)-data.Len()), "padding of %s", data.DataType())
+		}
+	}
+	for _, child := range data.Children() {
+		requireUnsetPadding(t, child)
+	}
 }
 
 func requireSameRows(t testing.TB, want, got []string) {

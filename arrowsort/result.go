@@ -25,6 +25,7 @@ type Result struct {
 }
 
 // Finish ends the input. While a writer is open it returns an error, which does not stick.
+// It fails if the batches' ordered dictionaries do not give their values one order.
 func (s *Sorter) Finish() (*Result, error) {
 	r := &Result{sorter: s}
 	err := s.whileOpen(func() (err error) {
@@ -34,13 +35,13 @@ func (s *Sorter) Finish() (*Result, error) {
 		if r.inner, err = s.inner.Finish(); err != nil {
 			return err
 		}
-		r.totals, err = s.outcome()
+		r.totals, err = s.endInput()
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	r.plan = planOutput(s.layout, r.totals, 1, s.budget.share/outputShare/unsplitReaders)
+	r.plan = planOutput(s.layout, r.totals, 1, s.outputAllowance()/unsplitReaders)
 	return r, nil
 }
 
@@ -55,11 +56,11 @@ func (r *Result) Split(n int) (ranges []Range, err error) {
 	err = s.whileOpen(func() error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		for allowance := s.budget.share / outputShare; n > 0; n /= 2 {
+		for allowance := s.outputAllowance(); n > 0; n /= 2 {
 			plan := planOutput(s.layout, r.totals, 1, allowance/int64(n))
 			each := plan.memory(s.layout)
 			n = int(min(int64(n), max(allowance/each, 1)))
-			err := s.budget.SetReserve(s.ctx, s.budget.dictionaryBytes.Load()+int64(n)*each)
+			err := s.budget.SetReserve(s.ctx, s.dictionaries.balance()+int64(n)*each)
 			if err == nil {
 				r.plan = plan
 				break

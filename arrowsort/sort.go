@@ -1,12 +1,10 @@
 package arrowsort
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -15,7 +13,8 @@ import (
 
 // Sort reads all of in, and returns its rows in the order of the keys. Rows with equal
 // keys keep their order. The output has in's schema, and batches of at most about 1 MiB
-// and one row. See [New] for the options.
+// and one row, or 2 KiB for each column if that is more. Where the budget allows, all its
+// batches have the same dictionary for a column. See [New] for the options.
 //
 // The caller still owns in, and must release the reader that is returned. Its memory
 // and disk space are given back at that point, or at its end if that is sooner. Check
@@ -30,17 +29,19 @@ func Sort(ctx context.Context, in array.RecordReader, keys []Key, opts tungsort.
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	workers := cmp.Or(opts.Workers, runtime.GOMAXPROCS(0))
-	writers := workers
+	writers := s.workers
 	if opts.Unique {
 		writers = 1 // Several would need chunk numbers in the keys, which would hide equal ones.
 	}
 	if err := s.addAll(in, writers); err != nil {
 		return nil, err
 	}
+	totals, err := s.endInput()
+	if err != nil {
+		return nil, err
+	}
 	// The decoders are charged first, since the merge may take all that is left.
-	totals, _ := s.outcome()
-	plan, err := s.acquireOutput(planOutput(s.layout, totals, workers, s.budget.share/outputShare))
+	plan, err := s.acquireOutput(planOutput(s.layout, totals, s.workers, s.outputAllowance()))
 	if err != nil {
 		return nil, err
 	}

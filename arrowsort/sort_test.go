@@ -69,10 +69,13 @@ func TestRandomSchemasSortAsAPlainStableSortDoes(t *testing.T) {
 			var fields []arrow.Field
 			var keys []arrowsort.Key
 			for i := range 1 + g.IntN(3) {
-				fields = append(fields, arrow.Field{Name: fmt.Sprint("key", i), Type: g.keyType(), Nullable: g.IntN(2) == 0, Metadata: metadata})
-				keys = append(keys, arrowsort.Key{Column: fields[i].Name, Descending: g.IntN(2) == 0, NullsLast: g.IntN(2) == 0})
+				keyType := g.nestedKeyType(g.IntN(3))
+				if i == 0 && seed%3 == 0 {
+					keyType = keyTypes[seed/3%uint64(len(keyTypes))]
+				}
+				fields = append(fields, arrow.Field{Name: fmt.Sprint("key", i), Type: keyType, Nullable: g.IntN(2) == 0, Metadata: metadata})
+				keys = append(keys, arrowsort.Key{Column: g.path(fields[i].Name, keyType), Descending: g.IntN(2) == 0, NullsLast: g.IntN(2) == 0})
 			}
-			fields[0].Type = pick(g, fields[0].Type, keyTypes[seed%uint64(len(keyTypes))])
 			for i := range g.IntN(8) {
 				fields = append(fields, arrow.Field{Name: fmt.Sprint("payload", i), Type: g.anyType(g.IntN(3)), Nullable: true})
 			}
@@ -89,13 +92,20 @@ func TestRandomSchemasSortAsAPlainStableSortDoes(t *testing.T) {
 				batches = append(batches, g.batch(schema, pick(g, 0, 1, 9, 60, 200)))
 			}
 			space := testutil.NewSpace(t, nil)
-			opts := tungsort.Options{Workers: pick(g, 1, 2, 5), Scratch: space}
+			opts := tungsort.Options{MemoryLimit: pick[int64](g, 0, 4<<20, 16<<20), Workers: pick(g, 1, 2, 5), Scratch: space}
 			if spills {
 				batches = append(batches, g.batch(schema, 1100))
 				opts.MemoryLimit = 1 << 20
 			}
-			requireSameRows(t, plainSort(batches, keys), sortedRows(ctx, t, readerOf(t, schema, batches...), keys, opts))
+			want := plainSort(batches, keys)
+			requireSameRows(t, want, sortedRows(ctx, t, readerOf(t, schema, batches...), keys, opts))
 			require.Equal(t, spills, len(space.Files()) > 0)
+
+			again, err := array.NewRecordReader(schema, batches)
+			require.NoError(t, err)
+			defer again.Release()
+			opts.MemoryLimit = pick[int64](g, 1<<20, 2<<20, 5<<20)
+			requireSameRows(t, want, sortedRows(ctx, t, again, keys, opts))
 		})
 	}
 }
@@ -282,7 +292,10 @@ func TestLargeRows(t *testing.T) {
 func TestBadKeysAndOptionsAreRefusedByName(t *testing.T) {
 	schema := arrow.NewSchema([]arrow.Field{
 		{Name: "key", Type: arrow.PrimitiveTypes.Int8}, {Name: "twin", Type: arrow.Null}, {Name: "twin", Type: arrow.Null},
-		{Name: "tags", Type: arrow.ListOf(arrow.BinaryTypes.String)}, {Name: "id", Type: extensions.NewUUIDType()},
+		{Name: "spans", Type: arrow.ListOf(&arrow.MonthIntervalType{})},
+		{Name: "either", Type: extensions.NewOpaqueType(arrow.SparseUnionOf(nil, nil), "name", "vendor")},
+		{Name: "a", Type: arrow.StructOf(arrow.Field{Name: "b.c", Type: arrow.Null})},
+		{Name: "a.b", Type: arrow.StructOf(arrow.Field{Name: "c", Type: arrow.Null})},
 		{Name: "span", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: &arrow.MonthIntervalType{}}},
 	}, nil)
 	refusal := func(keys []arrowsort.Key, opts tungsort.Options) error {
@@ -291,8 +304,9 @@ func TestBadKeysAndOptionsAreRefusedByName(t *testing.T) {
 		return err
 	}
 	for column, want := range map[string]string{
-		"tags": `column "tags": type list<item: utf8, nullable> cannot be a sort key`,
-		"id":   "arrow.uuid", "span": "month_interval",
+		"spans":  `column "spans": type list<item: month_interval, nullable> cannot be a sort key`,
+		"either": "arrow.opaque", "span": "month_interval",
+		"a.b.c": `"a.b.c": the schema has 2 columns`, "a.x": `"a.x": the schema has 0 columns`, "key.": "0 columns",
 		"twin": `"twin": the schema has 2 columns`, "Key": `"Key": the schema has 0 columns`,
 	} {
 		assert.ErrorContains(t, refusal([]arrowsort.Key{{Column: column}}, tungsort.Options{}), want)
@@ -300,7 +314,7 @@ func TestBadKeysAndOptionsAreRefusedByName(t *testing.T) {
 	assert.ErrorContains(t, refusal(nil, tungsort.Options{}), "at least one key")
 	assert.ErrorContains(t, refusal(byKey, tungsort.Options{Compare: slices.Compare[[]byte]}), "Compare")
 	assert.ErrorContains(t, refusal(byKey, tungsort.Options{Workers: -1, Manager: testutil.Manager(t, 8<<20, nil)}), "Workers")
-	assert.ErrorContains(t, refusal(byKey, tungsort.Options{MemoryLimit: 8 << 20, Manager: testutil.Manager(t, 8<<20, nil)}), "at most one")
+	assert.ErrorContains(t, refusal(byKey, tungsort.Options{MemoryLimit: 8 << 20, Task: testutil.Manager(t, 8<<20, nil).NewTask("test")}), "at most one")
 	assert.ErrorIs(t, refusal(byKey, tungsort.Options{MemoryLimit: 1000}), tungsort.ErrOutOfMemory)
 	assert.ErrorIs(t, refusal(byKey, tungsort.Options{Manager: testutil.Manager(t, 64<<10, nil)}), tungsort.ErrOutOfMemory)
 }

@@ -60,7 +60,7 @@ func TestWritersInAndRangesOut(t *testing.T) {
 
 func TestCallsOutOfTurn(t *testing.T) {
 	ctx, mem := checked(t)
-	good, other := padded(mem, 0, 5, 0), dictionaryBatch(mem, []string{"a"}, 0)
+	good, other := padded(mem, 0, 5, 0), dictionaryBatch(mem, dictionarySchema, []string{"a"}, 0)
 	defer good.Release()
 	defer other.Release()
 	s, err := arrowsort.New(ctx, paddedSchema, byKey, tungsort.Options{Manager: testutil.Manager(t, 8<<20, nil)})

@@ -1,6 +1,11 @@
 // Sortparquet sorts a Parquet file, which may be larger than memory, into another.
 //
 //	sortparquet [-mib 64] [-desc] [-nulls-last] IN OUT COLUMN...
+//
+// Nulls come first unless -nulls-last is given. DuckDB's ORDER BY puts them last by default.
+//
+// Parquet's reader and writer are outside the sort's budget. read.go and write.go keep them
+// small, by counting bytes rather than rows.
 package main
 
 import (
@@ -12,28 +17,15 @@ import (
 	"os"
 	"os/signal"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-
 	"github.com/tungsort/tungsort"
 	"github.com/tungsort/tungsort/arrowsort"
-)
-
-// Parquet's reader and writer are outside the sort's budget. These keep them small.
-const (
-	readRows     = 8 << 10
-	rowGroupRows = 128 << 10
 )
 
 func main() {
 	log.SetFlags(0)
 	mib := flag.Int64("mib", 64, "the sort's memory budget, in MiB")
 	descending := flag.Bool("desc", false, "sort in descending order")
-	nullsLast := flag.Bool("nulls-last", false, "put nulls last")
+	nullsLast := flag.Bool("nulls-last", false, "put nulls last, as DuckDB does by default")
 	flag.Parse()
 	if flag.NArg() < 3 {
 		log.Fatal("usage: sortparquet [-mib 64] [-desc] [-nulls-last] IN OUT COLUMN...")
@@ -50,20 +42,14 @@ func main() {
 }
 
 func sortFile(ctx context.Context, from, to string, keys []arrowsort.Key, opts tungsort.Options) (err error) {
-	props := parquet.NewReaderProperties(memory.DefaultAllocator)
-	props.BufferedStreamEnabled = true // Read a page at a time, rather than a row group.
-	input, err := file.OpenParquetFile(from, false, file.WithReadProps(props))
+	input, err := openFile(from)
 	if err != nil {
 		return fmt.Errorf("opening %s: %w", from, err)
 	}
 	defer func() { err = errors.Join(err, input.Close()) }()
-	table, err := pqarrow.NewFileReader(input, pqarrow.ArrowReadProperties{BatchSize: readRows}, memory.DefaultAllocator)
+	in, err := readFile(ctx, input)
 	if err != nil {
-		return err
-	}
-	in, err := table.GetRecordReader(ctx, nil, nil)
-	if err != nil {
-		return err
+		return fmt.Errorf("reading %s: %w", from, err)
 	}
 	defer in.Release()
 
@@ -73,32 +59,4 @@ func sortFile(ctx context.Context, from, to string, keys []arrowsort.Key, opts t
 	}
 	defer sorted.Release()
 	return writeFile(to, sorted)
-}
-
-// writeFile writes under another name first, so that the output is whole or absent.
-func writeFile(path string, batches array.RecordReader) (err error) {
-	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	f, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			_, _ = f.Close(), os.Remove(partial)
-		}
-	}()
-	props := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows))
-	w, err := pqarrow.NewFileWriter(batches.Schema(), f, props, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
-	if err != nil {
-		return err
-	}
-	for batches.Next() {
-		if err := w.WriteBuffered(batches.RecordBatch()); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(batches.Err(), w.Close()); err != nil { // This closes f too.
-		return err
-	}
-	return os.Rename(partial, path)
 }

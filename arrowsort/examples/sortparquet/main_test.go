@@ -2,15 +2,18 @@ package main
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/stretchr/testify/require"
@@ -65,6 +68,69 @@ func TestAFileLargerThanTheBudget(t *testing.T) {
 		}
 	}
 	require.EqualValues(t, rows, next)
+}
+
+func TestReadsAndRowGroupsAreBoundedInBytes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	// Few distinct values make the file small, so its metadata understates the rows.
+	const rows, width = 4000, 10_000
+	schema := arrow.NewSchema([]arrow.Field{{Name: "blob", Type: arrow.BinaryTypes.String, Nullable: true}}, nil)
+	b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	for i := range rows / 40 {
+		b.Field(0).(*array.StringBuilder).Append(fmt.Sprintf("%*d", width, i%3))
+	}
+	in, err := array.NewRecordReader(schema, slices.Repeat([]arrow.RecordBatch{b.NewRecordBatch()}, 40))
+	require.NoError(t, err)
+	require.NoError(t, writeFile("in.parquet", in))
+
+	input, err := openFile("in.parquet")
+	require.NoError(t, err)
+	require.Equal(t, 1+rows*width/rowGroupBytes, input.NumRowGroups())
+	batches, err := readFile(t.Context(), input)
+	require.NoError(t, err)
+	var sizes []int64
+	for batches.Next() {
+		sizes = append(sizes, batches.RecordBatch().NumRows()*width)
+	}
+	batches.Release()
+	require.NoError(t, errors.Join(batches.Err(), input.Close()))
+	require.InEpsilon(t, readBytes, slices.Max(sizes), 0.1)
+}
+
+func TestAFlatTableKeepsItsTypesAndNulls(t *testing.T) {
+	t.Chdir(t.TempDir())
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "id", Type: extensions.NewUUIDType()},
+		{Name: "price", Type: &arrow.Decimal128Type{Precision: 15, Scale: 2}, Nullable: true},
+		{Name: "seen", Type: &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "Europe/Paris"}, Nullable: true},
+		{Name: "colour", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}, Nullable: true},
+	}, nil)
+	rows := []string{
+		`{"id":"10000000-0000-4000-8000-000000000000","price":"-1.25","seen":null,"colour":"red"}`,
+		`{"id":"90000000-0000-4000-8000-000000000000","price":null,"seen":"2020-01-01T00:00:00Z","colour":null}`,
+	}
+	for n := range len(rows) + 1 { // An empty table too.
+		batchOf := func(rows []string) arrow.RecordBatch {
+			batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader("["+strings.Join(rows, ",")+"]"))
+			require.NoError(t, err)
+			return batch
+		}
+		reversed := slices.Clone(rows[:n])
+		slices.Reverse(reversed)
+		in, err := array.NewRecordReader(schema, []arrow.RecordBatch{batchOf(reversed)}[:min(n, 1)])
+		require.NoError(t, err)
+		require.NoError(t, writeFile("in.parquet", in))
+		require.NoError(t, sortFile(t.Context(), "in.parquet", "out.parquet", []arrowsort.Key{{Column: "id"}}, tungsort.Options{}))
+
+		f, err := os.Open("out.parquet")
+		require.NoError(t, err)
+		table, err := pqarrow.ReadTable(t.Context(), f, nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+		require.NoError(t, errors.Join(err, f.Close()))
+		require.EqualValues(t, n, table.NumRows())
+		for i, want := range batchOf(rows[:n]).Columns() {
+			require.True(t, array.ChunkedEqual(arrow.NewChunked(want.DataType(), []arrow.Array{want}), table.Column(i).Data()), "%s", schema.Field(i))
+		}
+	}
 }
 
 func TestTheOutputEqualsDuckDBsOrderBy(t *testing.T) {

@@ -17,15 +17,17 @@ type builder struct {
 	validity      buffer // reaches only as far as the last null
 	values, extra buffer // Arrow's second and third buffers
 	children      []builder
-	distinct      distinctValues // of a dictionary
-	lastRun       []byte         // the encoded value of the last run of a run-end encoded array
-	overflow      *bool          // set when an offset, index or run end of the batch outgrows its type
+	distinct      *valueSet // of a dictionary
+	lastRun       []byte    // the encoded value of the last run of a run-end encoded array
+	overflow      *bool     // set when an offset, index or run end of the column outgrows its type
 }
 
 func (f *field) newBuilder(pool *Pool, overflow *bool) builder {
 	empty := buffer{pool: pool}
 	b := builder{validity: empty, values: empty, extra: empty, overflow: overflow}
-	b.distinct = distinctValues{bytes: empty, ends: empty, table: empty}
+	if f.storage.ID() == arrow.DICTIONARY {
+		b.distinct = newValueSet(pool)
+	}
 	for _, child := range f.children {
 		b.children = append(b.children, child.newBuilder(pool, overflow))
 	}
@@ -46,11 +48,26 @@ func (b *builder) coverValidity(n int) {
 	}
 }
 
-// appendInt appends v to a buffer of signed integers that have width bytes each.
-func (b *builder) appendInt(to *buffer, width, v int) {
+// takeBitmap hands over a bitmap of n bits. Arrow's format asks that the bits after them
+// are unset, up to the buffer's alignment.
+func (b *buffer) takeBitmap(n int) *memory.Buffer {
+	if n%8 != 0 {
+		b.bytes[n/8] &= 1<<(n%8) - 1
+	}
+	clear(b.bytes[len(b.bytes) : (len(b.bytes)+leastBuffer-1)&^(leastBuffer-1)])
+	return b.take()
+}
+
+// checkInt notes an overflow unless v fits a signed integer of width bytes.
+func (b *builder) checkInt(width, v int) {
 	if int64(v) > math.MaxInt64>>(64-8*width) {
 		*b.overflow = true
 	}
+}
+
+// appendInt appends v to a buffer of signed integers that have width bytes each.
+func (b *builder) appendInt(to *buffer, width, v int) {
+	b.checkInt(width, v)
 	putUint(to.extend(width), width, uint64(v))
 }
 
@@ -82,11 +99,15 @@ func (f *field) finish(b *builder) arrow.ArrayData {
 	buffers := make([]*memory.Buffer, f.buffers)
 	if b.nulls > 0 && f.hasValidity {
 		b.coverValidity(b.length)
-		buffers[0] = b.validity.take()
+		buffers[0] = b.validity.takeBitmap(b.length)
 		defer buffers[0].Release()
 	}
 	if f.buffers > 1 {
-		buffers[1] = b.values.take()
+		if f.storage.ID() == arrow.BOOL {
+			buffers[1] = b.values.takeBitmap(b.length)
+		} else {
+			buffers[1] = b.values.take()
+		}
 		defer buffers[1].Release()
 	}
 	if f.buffers > 2 {
@@ -112,8 +133,11 @@ func (f *field) finish(b *builder) arrow.ArrayData {
 // reset empties the builder, and returns its buffers to the pool.
 func (b *builder) reset() {
 	b.length, b.nulls, b.lastRun = 0, 0, nil
-	for _, buf := range []*buffer{&b.validity, &b.values, &b.extra, &b.distinct.bytes, &b.distinct.ends, &b.distinct.table} {
-		buf.free()
+	b.validity.free()
+	b.values.free()
+	b.extra.free()
+	if b.distinct != nil {
+		b.distinct.free()
 	}
 	for i := range b.children {
 		b.children[i].reset()

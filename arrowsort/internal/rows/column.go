@@ -27,6 +27,8 @@ func newColumn(f *field, pack bool) column {
 	switch c := f.codec.(type) {
 	case boolCodec:
 		return boolColumn{}
+	case *dictionaryCodec:
+		return dictionaryColumn{c}
 	case binaryCodec:
 		if c.offsetWidth == 4 {
 			return binaryColumn[int32]{}
@@ -104,131 +106,77 @@ type fixedColumn struct {
 func (c fixedColumn) widths() (encoded, decoded int) { return c.width, c.width }
 
 func (c fixedColumn) encode(s *source, from int, buf padded, pos []int) {
-	values := s.values[(s.offset+from)*c.width:]
-	for i, p := range pos {
-		move(buf[p:], values[i*c.width:], c.width)
-		pos[i] = p + c.width
+	switch values := s.values[(s.offset+from)*c.width:][:len(pos)*c.width]; c.width {
+	case 4:
+		encodeFixed[[4]byte](values, buf, pos)
+	case 8:
+		encodeFixed[[8]byte](values, buf, pos)
+	case 16:
+		encodeFixed[[16]byte](values, buf, pos)
+	default:
+		for i, p := range pos {
+			pos[i] = p + copy(buf[p:], values[i*c.width:][:c.width])
+		}
 	}
 }
 
 func (c fixedColumn) decode(b *builder, buf padded, pos []int) {
-	values := b.values.extend(len(pos) * c.width)
-	for i, p := range pos {
-		move(values[i*c.width:], buf[p:], c.width)
-		pos[i] = p + c.width
-	}
-}
-
-// move copies n bytes, with no call for the usual widths.
-func move(dst, src []byte, n int) {
-	switch n {
+	switch values := b.values.extend(len(pos) * c.width); c.width {
 	case 4:
-		*(*[4]byte)(dst) = [4]byte(src)
+		decodeFixed[[4]byte](values, buf, pos)
 	case 8:
-		*(*[8]byte)(dst) = [8]byte(src)
+		decodeFixed[[8]byte](values, buf, pos)
 	case 16:
-		*(*[16]byte)(dst) = [16]byte(src)
+		decodeFixed[[16]byte](values, buf, pos)
 	default:
-		copy(dst[:n], src[:n])
-	}
-}
-
-// binaryColumn stores each string's length, as a varint, and its bytes.
-type binaryColumn[Offset int32 | int64] struct{}
-
-func (binaryColumn[Offset]) widths() (encoded, decoded int) {
-	return binary.MaxVarintLen32, sizeOf[Offset]()
-}
-
-func (binaryColumn[Offset]) measure(s *source, from int, sizes []int) {
-	offsets := arrow.GetData[Offset](s.values)[s.offset+from:]
-	start, ends := offsets[0], offsets[1:][:len(sizes)]
-	for i, end := range ends {
-		sizes[i] += int(end - start)
-		start = end
-	}
-}
-
-func (binaryColumn[Offset]) encode(s *source, from int, buf padded, pos []int) {
-	offsets := arrow.GetData[Offset](s.values)[s.offset+from:]
-	for i := 0; i < len(pos); i++ {
-		if len(s.extra) > padding {
-			i += encodeShort(pad(s.extra), int(offsets[i]), offsets[i+1:], buf, pos[i:])
-		}
-		if i < len(pos) {
-			pos[i] = len(appendBytes(buf[:pos[i]], s.extra[offsets[i]:offsets[i+1]]))
+		for i, p := range pos {
+			pos[i] = p + copy(values[i*c.width:], buf[p:p+c.width])
 		}
 	}
 }
 
-// encodeShort encodes strings until one is long or near the end of data, and returns
-// their number. With no call in it, the loop stays in registers.
-func encodeShort[Offset int32 | int64](data padded, start int, ends []Offset, buf padded, pos []int) int {
-	ends = ends[:len(pos)]
+// A usualWidth is a value that is moved with no call.
+type usualWidth interface{ [4]byte | [8]byte | [16]byte }
+
+func encodeFixed[T usualWidth](src []byte, buf padded, pos []int) {
+	values := valuesOf[T](src)[:len(pos)]
 	for i, p := range pos {
-		length := int(ends[i]) - start
-		if uint(length) > slack || uint(start) >= uint(len(data)) {
-			return i
-		}
-		row := buf.short(p)
-		row[0] = byte(length)
-		moveShort((*[slack]byte)(row[1:]), (*[slack]byte)(data.short(start)[:]))
-		pos[i], start = p+1+length, start+length
-	}
-	return len(pos)
-}
-
-// A batch's strings stay under 2 GiB, so the offsets cannot overflow.
-func (binaryColumn[Offset]) decode(b *builder, buf padded, pos []int) {
-	ends, data := arrow.GetData[Offset](b.values.extend(len(pos)*sizeOf[Offset]())), &b.extra
-	for i := 0; i < len(pos); i++ {
-		data.reserve(padding)
-		n, end := decodeShort(pad(data.bytes[:cap(data.bytes)]), len(data.bytes), ends[i:], buf, pos[i:])
-		data.bytes = data.bytes[:end]
-		if i += n; i < len(pos) {
-			length, rest := readLength(buf[pos[i]:])
-			pos[i] = len(buf) - len(rest) + copy(data.extend(length), rest)
-			ends[i] = Offset(len(data.bytes))
-		}
+		*valueAt[T](buf, p), pos[i] = values[i], p+len(values[i])
 	}
 }
 
-// decodeShort is the reverse of encodeShort. It also returns where the last string ends.
-func decodeShort[Offset int32 | int64](data padded, start int, ends []Offset, buf padded, pos []int) (n, end int) {
-	ends = ends[:len(pos)]
+func decodeFixed[T usualWidth](dst []byte, buf padded, pos []int) {
+	values := valuesOf[T](dst)[:len(pos)]
 	for i, p := range pos {
-		row := buf.short(p)
-		length := int(row[0])
-		if length > slack || uint(start) >= uint(len(data)) {
-			return i, start
-		}
-		moveShort((*[slack]byte)(data.short(start)[:]), (*[slack]byte)(row[1:]))
-		pos[i], start = p+1+length, start+length
-		ends[i] = Offset(start)
+		values[i], pos[i] = *valueAt[T](buf, p), p+len(values[i])
 	}
-	return len(pos), start
-}
-
-// moveShort copies more than a short string needs, which beats branching on its length.
-// One assignment of the whole array would call memmove.
-func moveShort(dst, src *[slack]byte) {
-	*(*[16]byte)(dst[:]) = [16]byte(src[:])
-	*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
-	*(*[16]byte)(dst[32:]) = [16]byte(src[32:])
 }
 
 // columnInKey reads an integer column back from the key, so the value need not hold it.
-type columnInKey struct{ key keyColumn }
+type columnInKey struct{ key *keyColumn }
 
 func (c columnInKey) widths() (encoded, decoded int)   { return 0, c.key.width }
 func (columnInKey) measure(*source, int, []int)        {}
 func (columnInKey) encode(*source, int, padded, []int) {}
 
 func (c columnInKey) decode(b *builder, buf padded, pos []int) {
-	width, flip := c.key.width, c.key.flip()
-	values := b.values.extend(len(pos) * width)
+	switch values := b.values.extend(len(pos) * c.key.width); c.key.width {
+	case 1:
+		decodeWords[uint8](values, c.key.flip(), buf, pos)
+	case 2:
+		decodeWords[uint16](values, c.key.flip(), buf, pos)
+	case 4:
+		decodeWords[uint32](values, c.key.flip(), buf, pos)
+	default:
+		decodeWords[uint64](values, c.key.flip(), buf, pos)
+	}
+}
+
+// decodeWords is the reverse of loadWords and encodeWords.
+func decodeWords[T uint8 | uint16 | uint32 | uint64](dst []byte, flip uint64, buf padded, pos []int) {
+	values := arrow.GetData[T](dst)[:len(pos)]
 	for i, p := range pos {
-		putUint(values[i*width:], width, (binary.BigEndian.Uint64(buf.word(p))^flip)>>(64-8*width))
-		pos[i] = p + width + 1
+		values[i] = T((binary.BigEndian.Uint64(buf.word(p)) ^ flip) >> (64 - 8*sizeOf[T]()))
+		pos[i] = p + sizeOf[T]() + 1
 	}
 }

@@ -30,14 +30,15 @@ type codec interface {
 	decode(b *builder, src []byte, n int) []byte
 }
 
-func (l *Layout) newField(t arrow.DataType) (*field, error) {
+// newField returns the field for a type that is part of the named column.
+func (l *Layout) newField(column string, t arrow.DataType) (*field, error) {
 	l.arrays++
 	f := &field{dataType: t, storage: t, buffers: 2, hasValidity: true}
-	if extension, ok := t.(arrow.ExtensionType); ok {
-		f.storage = extension.StorageType()
+	for f.storage.ID() == arrow.EXTENSION {
+		f.storage = f.storage.(arrow.ExtensionType).StorageType()
 	}
 	for _, childType := range childTypes(f.storage) {
-		child, err := l.newField(childType)
+		child, err := l.newField(column, childType)
 		if err != nil {
 			return nil, err
 		}
@@ -49,7 +50,7 @@ func (l *Layout) newField(t arrow.DataType) (*field, error) {
 	case *arrow.BooleanType:
 		f.codec = boolCodec{}
 	case *arrow.DictionaryType:
-		d := newDictionaryCodec(t, f.children[0], l.charge)
+		d := newDictionaryCodec(column, t, f.children[0], l.memory)
 		f.codec, l.dictionaries = d, append(l.dictionaries, d)
 	case arrow.FixedWidthDataType:
 		f.codec = fixedCodec{t.Bytes()}

@@ -1,18 +1,15 @@
 package rows
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/tungsort/tungsort/sortkey"
 )
 
-// A Key is a field to sort by.
+// A Key is a column to sort by, or a field of one, as in "address.city".
 type Key struct {
-	Field                 int
+	Name                  string
 	Descending, NullsLast bool
 }
 
@@ -28,6 +25,9 @@ const (
 	wideKey       // a decimal of more than 8 bytes
 	fixedBytesKey // a fixed-size binary
 	bytesKey
+	nullKey // of the type that has only nulls
+	structKey
+	listKey
 )
 
 func kindOf(t arrow.DataType) keyKind {
@@ -47,53 +47,112 @@ func kindOf(t arrow.DataType) keyKind {
 		return fixedBytesKey
 	case arrow.STRING, arrow.BINARY, arrow.LARGE_STRING, arrow.LARGE_BINARY, arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		return bytesKey
+	case arrow.NULL:
+		return nullKey
+	case arrow.STRUCT:
+		return structKey
+	case arrow.LIST, arrow.LARGE_LIST, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW, arrow.FIXED_SIZE_LIST, arrow.MAP:
+		return listKey
 	}
 	return notAKey
 }
 
-// A keyColumn writes one column of the keys.
-//
-// Strings are written by package sortkey. A value of fixed width is big-endian, and
-// then a mark that tells it from a null. A null is the least or greatest value, with
-// a mark that puts it beyond that. The mark comes last so that the first 8 bytes of
-// a key, which the sorter radix-sorts, are all value. Every column gets one, because
-// Arrow does not hold arrays to a field's Nullable.
+// A keyColumn writes one column of the keys. That of a struct or a list (nestedkey.go)
+// has others as its parts, down to those of scalars (scalarkey.go).
 type keyColumn struct {
 	Key
-	field *field
-	value *field // field, or the values of its dictionary
-	kind  keyKind
-	width int // of a value, if it is fixed
+	column int    // the number of the schema's field that has the values
+	steps  []step // from that field down to value
+	value  *field
+	kind   keyKind
+	width  int          // of a value, if it is fixed
+	parts  []*keyColumn // of a struct's fields, or of a list's elements
 }
 
-// The marks.
-const (
-	nullFirst = 0x00
-	notNull   = 0x01
-	nullLast  = 0xff
-)
+// A step goes down from a struct to a field, or from a dictionary or a run-end encoded
+// array to its values.
+type step struct {
+	parent *field
+	child  int
+}
 
 // nullSlot stands for the slot of a null.
 const nullSlot = -1
 
-func newKeyColumn(key Key, f *field) (keyColumn, error) {
-	k := keyColumn{Key: key, field: f, value: f}
-	for k.value.dataType.ID() == arrow.DICTIONARY {
-		k.value = k.value.children[0]
+// findKey returns the column for a key. A column's own name comes before a path.
+func (l *Layout) findKey(key Key) (*keyColumn, error) {
+	var found []*keyColumn
+	for _, i := range l.schema.FieldIndices(key.Name) {
+		found = append(found, &keyColumn{Key: key, column: i, value: l.fields[i]})
 	}
-	if k.kind = kindOf(k.value.dataType); k.kind == notAKey {
-		return k, fmt.Errorf("type %s cannot be a sort key", f.dataType)
+	if len(found) == 0 {
+		for i, f := range l.fields {
+			column := keyColumn{Key: key, column: i, value: f}
+			found = append(found, column.findFields(l.schema.Field(i).Name)...)
+		}
 	}
-	if fixed, ok := k.value.dataType.(arrow.FixedWidthDataType); ok {
-		k.width = fixed.Bytes()
+	if len(found) != 1 {
+		return nil, fmt.Errorf("sort key %q: the schema has %d columns of that name", key.Name, len(found))
+	}
+	k := found[0]
+	if t := k.value.dataType; !k.plan() {
+		return nil, fmt.Errorf("column %q: type %s cannot be a sort key", key.Name, t)
 	}
 	return k, nil
 }
 
+// findFields returns those of k's value and the struct fields below it whose path is the
+// key's name, given the path of k's value. Names may hold dots, so several can match.
+func (k keyColumn) findFields(path string) (found []*keyColumn) {
+	if path == k.Name {
+		return []*keyColumn{&k}
+	}
+	k.unwrap()
+	if t, ok := k.value.storage.(*arrow.StructType); ok && strings.HasPrefix(k.Name, path+".") {
+		for i, f := range t.Fields() {
+			below := k
+			below.descend(i)
+			found = append(found, below.findFields(path+"."+f.Name)...)
+		}
+	}
+	return found
+}
+
+// descend makes a child of the key's value its value. Copies of k keep their steps.
+func (k *keyColumn) descend(child int) {
+	k.steps = append(k.steps[:len(k.steps):len(k.steps)], step{k.value, child})
+	k.value = k.value.children[child]
+}
+
+// unwrap descends through dictionaries and runs, whose values are their last child.
+func (k *keyColumn) unwrap() {
+	for k.value.storage.ID() == arrow.DICTIONARY || k.value.storage.ID() == arrow.RUN_END_ENCODED {
+		k.descend(len(k.value.children) - 1)
+	}
+}
+
+// plan chooses how the key is written, and reports whether its type has an order.
+func (k *keyColumn) plan() bool {
+	k.unwrap()
+	k.kind = kindOf(k.value.storage)
+	if fixed, ok := k.value.storage.(arrow.FixedWidthDataType); ok {
+		k.width = fixed.Bytes()
+	}
+	for _, child := range k.value.children {
+		// As in DuckDB, a null inside a value is greater than all else, wherever the key puts its own.
+		part := &keyColumn{Key: Key{Descending: k.Descending, NullsLast: !k.Descending}, value: child}
+		if !part.plan() {
+			return false
+		}
+		k.parts = append(k.parts, part)
+	}
+	return k.kind != notAKey
+}
+
 // fixedSize returns the most that a key takes, less what measure adds.
-func (k keyColumn) fixedSize() int {
+func (k *keyColumn) fixedSize() int {
 	switch k.kind {
-	case bytesKey:
+	case bytesKey, structKey, listKey:
 		return 2
 	case wideKey:
 		return 8 + 1 + k.width
@@ -101,50 +160,70 @@ func (k keyColumn) fixedSize() int {
 	return k.width + 1
 }
 
-// reversible reports whether columnInKey can read the column back.
-func (k keyColumn) reversible() bool {
-	return k.value == k.field && (k.kind == signedKey || k.kind == unsignedKey)
-}
+func (k *keyColumn) isInteger() bool { return k.kind == signedKey || k.kind == unsignedKey }
 
-// resolve finds the values at the indexes from from on, through any dictionaries. It
-// returns the array that has them, and sets their slots.
-func (k keyColumn) resolve(s *source, from int, slots []int) *source {
+// reversible reports whether columnInKey can read the column back.
+func (k *keyColumn) reversible() bool { return len(k.steps) == 0 && k.isInteger() }
+
+// resolve takes the key's steps from the indexes from from on. It returns the array that
+// has the values, and sets their slots. What lies below a null is null.
+func (k *keyColumn) resolve(s *source, from int, slots []int) *source {
 	for i := range slots {
-		if slots[i] = s.offset + from + i; s.isNull(slots[i]) {
-			slots[i] = nullSlot
-		}
+		slots[i] = s.slotOf(from + i)
 	}
-	for f := k.field; f != k.value; f, s = f.children[0], &s.children[0] {
-		dictionary, values := f.codec.(*dictionaryCodec), &s.children[0]
+	for _, step := range k.steps {
+		child := &s.children[step.child]
 		for i, slot := range slots {
-			if slot == nullSlot {
-				continue
-			}
-			if slots[i] = values.offset + dictionary.index(s, slot); values.isNull(slots[i]) {
-				slots[i] = nullSlot
+			if slot != nullSlot {
+				slots[i] = child.slotOf(step.index(s, slot))
 			}
 		}
+		s = child
 	}
 	return s
 }
 
-// measure adds to each row's size what depends on its key. slots is scratch space.
-func (k keyColumn) measure(s *source, from int, sizes, slots []int) {
-	if k.kind != bytesKey {
-		return
+// slotOf returns the slot of the value at an index, or nullSlot.
+func (s *source) slotOf(index int) int {
+	if s.isNull(s.offset + index) {
+		return nullSlot
 	}
-	s, strings := k.resolve(s, from, slots), k.value.codec.(bytesCodec)
-	for i, slot := range slots {
-		if slot != nullSlot {
-			sizes[i] += 2 * len(strings.at(s, slot)) // Each byte may need an escape.
+	return s.offset + index
+}
+
+// index returns the index in the child of the value in a slot of the parent.
+func (st step) index(parent *source, slot int) int {
+	switch c := st.parent.codec.(type) {
+	case *dictionaryCodec:
+		return c.index(parent, slot)
+	case runCodec:
+		return c.runOf(parent, slot)
+	}
+	return slot
+}
+
+// measure adds to each row's size what depends on its key. slots is scratch space.
+func (k *keyColumn) measure(s *source, from int, sizes, slots []int) {
+	switch k.kind {
+	case bytesKey:
+		s, strings := k.resolve(s, from, slots), k.value.codec.(bytesCodec)
+		for i, slot := range slots {
+			if slot != nullSlot {
+				sizes[i] += 2 * len(strings.at(s, slot)) // Each byte may need an escape.
+			}
 		}
+	case structKey, listKey:
+		k.measureNested(k.resolve(s, from, slots), slots, sizes)
 	}
 }
 
 // encode writes a key for each row, as a column does values. slots is scratch space.
-func (k keyColumn) encode(s *source, from int, buf padded, pos, slots []int) {
+func (k *keyColumn) encode(s *source, from int, buf padded, pos, slots []int) {
 	s = k.resolve(s, from, slots)
 	switch k.kind {
+	case nullKey: // All are equal.
+	case structKey, listKey:
+		k.encodeNested(s, slots, buf, pos)
 	case bytesKey:
 		k.encodeBytes(s, slots, buf, pos)
 	case fixedBytesKey:
@@ -154,133 +233,4 @@ func (k keyColumn) encode(s *source, from int, buf padded, pos, slots []int) {
 	default:
 		k.encodeNumbers(s, slots, buf, pos)
 	}
-}
-
-// flip returns what to XOR a number with, once it is at the top of a word.
-func (k keyColumn) flip() (mask uint64) {
-	if k.kind == signedKey || k.kind == wideKey {
-		mask = 1 << 63
-	}
-	if k.Descending {
-		return ^mask
-	}
-	return mask
-}
-
-// putNull writes a null that is as long as width bytes and a mark, and returns its end.
-func (k keyColumn) putNull(buf []byte, p, width int) int {
-	mark := byte(nullFirst)
-	if k.NullsLast {
-		mark = nullLast
-	}
-	for i := range width + 1 {
-		buf[p+i] = mark
-	}
-	return p + width + 1
-}
-
-func (k keyColumn) encodeNumbers(s *source, slots []int, buf padded, pos []int) {
-	kind, width, flip := k.kind, k.width, k.flip()
-	for i, p := range pos {
-		var word uint64
-		switch slot := slots[i]; {
-		case slot == nullSlot:
-			pos[i] = k.putNull(buf, p, width)
-			continue
-		case kind == boolKey:
-			word = uint64(s.values[slot/8]>>(slot%8)) << 63
-		default:
-			word = uintAt(s.values, width, slot) << (64 - 8*width)
-		}
-		if kind == floatKey {
-			word = orderFloat(word, infinity[width])
-		}
-		binary.BigEndian.PutUint64(buf.word(p), word^flip)
-		buf[p+width], pos[i] = notNull, p+width+1
-	}
-}
-
-// infinity is +Inf at the top of a word, by the width of the float.
-var infinity = [...]uint64{2: 0x7c00 << 48, 4: 0x7f80_0000 << 32, 8: 0x7ff << 52}
-
-// orderFloat maps a float at the top of a word to an integer in the same order. As in
-// SQL, -0 equals 0, and all NaNs are one value above +Inf.
-func orderFloat(word, infinity uint64) uint64 {
-	const sign = 1 << 63
-	switch magnitude := word &^ sign; {
-	case magnitude > infinity:
-		return math.MaxUint64
-	case word&sign != 0:
-		return sign - magnitude
-	default:
-		return sign + magnitude
-	}
-}
-
-// fitsWord reports whether a wide integer's words after the first, which is the lowest,
-// only repeat its sign.
-func fitsWord(words []int64) bool {
-	sign := words[0] >> 63
-	return words[1] == sign && (len(words) == 2 || words[2] == sign && words[3] == sign)
-}
-
-// encodeWide writes a decimal as the nearest int64, which is nearly always the value.
-// Only after the least or greatest int64 do all of its words follow.
-func (k keyColumn) encodeWide(s *source, slots []int, buf padded, pos []int) {
-	words, each, flip := arrow.GetData[int64](s.values), k.width/8, k.flip()
-	for i, p := range pos {
-		if slots[i] == nullSlot {
-			pos[i] = k.putNull(buf, p, 8)
-			continue
-		}
-		value := words[slots[i]*each:][:each]
-		nearest, top := value[0], value[each-1]
-		if !fitsWord(value) {
-			nearest = math.MaxInt64 ^ top>>63
-		}
-		key := append(binary.BigEndian.AppendUint64(buf[:p], uint64(nearest)^flip), notNull)
-		if nearest == math.MinInt64 || nearest == math.MaxInt64 {
-			for w := each - 1; w >= 0; w-- { // The signs are equal, so the words compare unsigned.
-				key = binary.BigEndian.AppendUint64(key, uint64(value[w])^flip^1<<63)
-			}
-		}
-		pos[i] = len(key)
-	}
-}
-
-func (k keyColumn) encodeFixedBytes(s *source, slots []int, buf padded, pos []int) {
-	flip := byte(k.flip())
-	for i, p := range pos {
-		if slots[i] == nullSlot {
-			pos[i] = k.putNull(buf, p, k.width)
-			continue
-		}
-		for j, b := range s.values[slots[i]*k.width:][:k.width] {
-			buf[p+j] = b ^ flip
-		}
-		buf[p+k.width], pos[i] = notNull, p+k.width+1
-	}
-}
-
-func (k keyColumn) encodeBytes(s *source, slots []int, buf padded, pos []int) {
-	order, strings := k.order(), k.value.codec.(bytesCodec)
-	for i, p := range pos {
-		if slots[i] == nullSlot {
-			pos[i] = len(sortkey.AppendNull(buf[:p], order))
-		} else {
-			pos[i] = len(sortkey.AppendBytes(buf[:p], strings.at(s, slots[i]), order))
-		}
-	}
-}
-
-func (k keyColumn) order() sortkey.Order {
-	switch {
-	case k.Descending && k.NullsLast:
-		return sortkey.DescNullsLast
-	case k.Descending:
-		return sortkey.DescNullsFirst
-	case k.NullsLast:
-		return sortkey.AscNullsLast
-	}
-	return sortkey.AscNullsFirst
 }

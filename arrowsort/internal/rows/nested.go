@@ -48,6 +48,7 @@ func (c listCodec) decode(b *builder, src []byte, n int) []byte {
 		length, rest := readLength(src)
 		src = c.element.decode(child, rest, length)
 		if c.view {
+			b.checkInt(c.offsetWidth, child.length)
 			b.appendInt(&b.values, c.offsetWidth, child.length-length)
 			b.appendInt(&b.extra, c.offsetWidth, length)
 		} else {
@@ -141,14 +142,22 @@ type runCodec struct {
 	endWidth int
 }
 
+// end returns the slot after the last one of a run.
+func (c runCodec) end(s *source, run int) int {
+	ends := &s.children[0]
+	return intAt(ends.values, c.endWidth, ends.offset+run)
+}
+
+// runOf returns the index of the run that covers a slot.
+func (c runCodec) runOf(s *source, slot int) int {
+	return sort.Search(s.children[0].data.Len(), func(run int) bool { return c.end(s, run) > slot })
+}
+
 // eachRun calls visit with the index of each run in the slots [from, to), and the
 // number of those slots that it covers.
 func (c runCodec) eachRun(s *source, from, to int, visit func(run, length int)) {
-	ends := &s.children[0]
-	end := func(run int) int { return intAt(ends.values, c.endWidth, ends.offset+run) }
-	run := sort.Search(ends.data.Len(), func(run int) bool { return end(run) > from })
-	for ; from < to; run++ {
-		next := min(end(run), to)
+	for run := c.runOf(s, from); from < to; run++ {
+		next := min(c.end(s, run), to)
 		visit(run, next-from)
 		from = next
 	}

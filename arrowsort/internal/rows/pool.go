@@ -27,12 +27,15 @@ func NewPool(source memory.Allocator, limit int) *Pool { return &Pool{source: so
 
 // Allocate returns size bytes, whose content is undefined.
 func (p *Pool) Allocate(size int) []byte {
-	class := bits.Len(uint(max(size, leastBuffer) - 1))
+	class := classOf(size)
 	if b := p.reuse(class); b != nil {
 		return b[:size]
 	}
 	return p.source.Allocate(1 << class)[: size : 1<<class]
 }
+
+// classOf returns the logarithm of the capacity of a buffer for size bytes.
+func classOf(size int) int { return bits.Len(uint(max(size, leastBuffer) - 1)) }
 
 func (p *Pool) reuse(class int) []byte {
 	p.mu.Lock()
@@ -104,6 +107,14 @@ func (b *buffer) reserve(n int) {
 	if length := len(b.bytes); length+n > cap(b.bytes) {
 		b.bytes = b.pool.Reallocate(length+n, b.bytes)[:length]
 	}
+}
+
+// growth returns the bytes that reserve(n) would allocate.
+func (b *buffer) growth(n int) int {
+	if len(b.bytes)+n <= cap(b.bytes) {
+		return 0
+	}
+	return 1 << classOf(len(b.bytes)+n)
 }
 
 // extend adds n bytes, whose content is undefined, and returns them.

@@ -18,33 +18,45 @@ type source struct {
 	validity      []byte // empty if there are no nulls
 	values, extra []byte // Arrow's second and third buffers
 	children      []source
-	shared        bool // the dictionary, which is children[0], is the one that the output shares
+	translation   *translation // of the dictionary, which is children[0]
 }
 
-// bind points s at an array of the field's type.
-func (f *field) bind(s *source, data arrow.ArrayData) {
+// newSource returns a source for arrays of the field's type.
+func (f *field) newSource() source {
+	s := source{children: make([]source, len(f.children))}
+	for i, child := range f.children {
+		s.children[i] = child.newSource()
+	}
+	return s
+}
+
+// bind points s at an array of the field's type. It fails only if an ordered dictionary
+// cannot keep its order. Call unbind afterwards, even then.
+func (f *field) bind(s *source, data arrow.ArrayData) error {
 	buffers := data.Buffers()
 	s.data, s.offset = data, data.Offset()
 	s.validity, s.values, s.extra = nil, bytesOf(buffers, 1), bytesOf(buffers, 2)
 	if data.NullN() != 0 {
 		s.validity = bytesOf(buffers, 0)
 	}
-	if s.children == nil {
-		s.children = make([]source, len(f.children))
-	}
 	if d, ok := f.codec.(*dictionaryCodec); ok {
-		d.bind(s)
-		return
+		return d.bind(s)
 	}
 	for i, child := range f.children {
-		child.bind(&s.children[i], data.Children()[i])
+		if err := child.bind(&s.children[i], data.Children()[i]); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // unbind forgets the array, so that the collector can take it.
 func (s *source) unbind() {
 	for i := range s.children {
 		s.children[i].unbind()
+	}
+	if s.translation != nil {
+		s.translation.release()
 	}
 	*s = source{children: s.children}
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -24,12 +25,20 @@ func TestChooseCases(t *testing.T) {
 		require.NoError(t, err)
 		return chooseCases(o)
 	}
-	all, err := choose()
+	usual, err := choose()
 	require.NoError(t, err)
+	disk, err := choose("-suites", "disk", "-available", "2GB")
+	require.NoError(t, err)
+	for _, c := range usual {
+		assert.Zero(t, c.Job.Available, c.Name)
+	}
+	for _, c := range disk {
+		assert.EqualValues(t, 2e9, c.Job.Available, c.Name)
+	}
+	all := slices.Concat(usual, disk)
 	seen, peers := map[string]bool{}, allPeers("", "")
 	for _, c := range all {
 		assert.False(t, seen[c.Name], "%s is there twice", c.Name)
-		assert.True(t, c.Base == "" || seen[c.Base], "%s comes before its base", c.Name)
 		seen[c.Name] = true
 		for _, name := range slices.AppendSeq(c.contenders(), maps.Keys(c.Goals)) {
 			program, _ := splitWorkers(name)
@@ -50,10 +59,49 @@ func TestChooseCases(t *testing.T) {
 	assert.Equal(t, []string{"tungsort", "tungsort-plain"}, some[1].contenders())
 	assert.Equal(t, []string{"tungsort"}, some[2].contenders())
 
+	full, err := choose("-full")
+	require.NoError(t, err)
+	assert.Len(t, full, len(all))
+
+	for _, size := range []string{"lots", "1MB"} {
+		_, err = parseOptions([]string{"-available", size})
+		assert.ErrorContains(t, err, "-available")
+	}
 	_, err = choose("-suites", "odd")
 	assert.ErrorContains(t, err, `unknown suite "odd"`)
 	_, err = choose("-cases", "odd")
 	assert.ErrorContains(t, err, "no case")
+}
+
+func TestFullRunRepeatsOnlyWhatIsQuick(t *testing.T) {
+	o, err := parseOptions([]string{"-full"})
+	require.NoError(t, err)
+	h := &harness{options: o}
+	assert.Equal(t, 3, h.roundsOf(benchCase{Suite: "headline"}, "tungsort"))
+	assert.Equal(t, 1, h.roundsOf(benchCase{Suite: "headline"}, "spark"))
+	assert.Equal(t, 1, h.roundsOf(benchCase{Suite: diskSuite}, "tungsort"))
+}
+
+// TestSerialStagesNameRealFunctions fails after a renaming that would make a stage look free.
+func TestSerialStagesNameRealFunctions(t *testing.T) {
+	dir := t.TempDir()
+	_, err := output(t.Context(), "go", "build", "-o", dir, "./internal/worker")
+	require.NoError(t, err)
+	_, err = output(t.Context(), "go", "build", "-C", "..", "-o", dir, "./cmd/tungsort")
+	require.NoError(t, err)
+	programs, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	var names string // a program has the name of every function, inlined or not, with a zero after it
+	for _, program := range programs {
+		content, err := os.ReadFile(filepath.Join(dir, program.Name()))
+		require.NoError(t, err)
+		names += strings.ReplaceAll(string(content), "\x00", "\n")
+	}
+	for _, s := range serialStages {
+		for _, function := range s.functions {
+			assert.True(t, stage{functions: []string{function}}.has(names), function)
+		}
+	}
 }
 
 // TestCommandOutputIsChecked has cp, which does not sort, stand in for a contender.
@@ -83,7 +131,9 @@ func TestCommandOutputIsChecked(t *testing.T) {
 
 func TestPrintedFigures(t *testing.T) {
 	const worker = "bytes spilled: 5\nbytes spilled: 70\n1.5 s\nCPU seconds: 2.75\n"
-	for _, printed := range []string{worker, "checked\n42\nRun Time (s): real 1.500 user 2.500000 sys 0.250000\n"} {
+	const duckDB = "checked\n42\nRun Time (s): real 9.000 user 9.000000 sys 0.000000\n" +
+		"42\nRun Time (s): real 1.500 user 2.500000 sys 0.250000\n42\nRun Time (s): real 1.000 user 1.000000 sys 0.000000\n"
+	for _, printed := range []string{worker, duckDB} {
 		wall, cpu, err := printedTimes(printed)
 		require.NoError(t, err)
 		assert.Equal(t, []float64{1.5, 2.75}, []float64{wall, cpu})
@@ -123,6 +173,29 @@ func TestDuckDBEngineChecksItself(t *testing.T) {
 	}
 }
 
+// TestDuckDBTablesHaveTheShapes compares DuckDB's records with the harness's by their mean size.
+func TestDuckDBTablesHaveTheShapes(t *testing.T) {
+	if _, err := exec.LookPath("duckdb"); err != nil {
+		t.Skip(err)
+	}
+	const n = 5000
+	for set, size := range map[data.Set]string{
+		{Keys: data.Mixed, N: n}: "octet_length(k) + octet_length(v)",
+		{Keys: data.Index, N: n}: "octet_length(k) + 8",
+		{Keys: data.URLs, N: n}:  "strlen(k) + 8",
+		uniform(n, 2000):         "8 + octet_length(v)",
+	} {
+		in, err := prepareInput(t.TempDir(), records(set, mib))
+		require.NoError(t, err)
+		trial := job.Trial{Job: job.Job{Workers: 1}, TempDir: t.TempDir()}
+		printed, err := output(t.Context(), duckDB(trial, "SELECT sum("+size+") FROM ("+duckDBTable(set)+")")...)
+		require.NoError(t, err)
+		bytes, err := strconv.Atoi(printed)
+		require.NoError(t, err)
+		assert.InEpsilon(t, in.bytes, bytes, 0.02, set)
+	}
+}
+
 func result(name, title string, seconds ...float64) *contenderResult {
 	return &contenderResult{Name: name, Title: title, Workers: 2, Seconds: seconds, CPUSeconds: seconds, BytesSpilled: 50}
 }
@@ -135,10 +208,10 @@ func TestReport(t *testing.T) {
 			Name: "a", Suite: "headline", Title: "Some lines", Job: lines(uniform(1000, 100), mib),
 			Goals: goals{"gnu": 5}, Targets: targets{spilled: 0.6},
 		},
-		100, []*contenderResult{result("tungsort", "", 9, 1, 2), result("gnu", "GNU sort", 7, 9), result("slices", "Quick", 1), duck},
+		100, 0, []*contenderResult{result("tungsort", "", 9, 1, 2), result("gnu", "GNU sort", 7, 9), result("slices", "Quick", 1), duck},
 	}, {
 		benchCase{Name: "b", Suite: "cores", Job: lines(uniform(1000, 100), mib), Targets: targets{efficiency: 0.9}},
-		100, []*contenderResult{result("tungsort", "", 2), result("tungsort-1", "", 3), result("gnu", "Undrawn", 5)},
+		100, 0, []*contenderResult{result("tungsort", "", 2), result("tungsort-1", "", 3), result("gnu", "Undrawn", 5)},
 	}}}
 	var tables, summary strings.Builder
 	for _, c := range r.Cases {
@@ -158,6 +231,9 @@ func TestReport(t *testing.T) {
 	assert.Contains(t, summary.String(), "4.0× GNU sort; **0.50× Quick**")
 	assert.Contains(t, summary.String(), "| 3.00 s | 1.50× with 2 |")
 	assert.NotContains(t, strings.ToLower(summary.String()), "goal")
+	var misses strings.Builder
+	r.printMisses(&misses)
+	assert.Contains(t, misses.String(), "- a: 4.00× GNU sort. Goal 5×: **missed**.\n- b: Speed over one")
 
 	require.NoError(t, r.drawChart(chart))
 	svg, err := os.ReadFile(chart)
@@ -166,4 +242,48 @@ func TestReport(t *testing.T) {
 	assert.Contains(t, string(svg), "4.0× GNU sort")
 	assert.Contains(t, string(svg), "0.50× Quick")
 	assert.NotContains(t, string(svg), "Undrawn")
+}
+
+func TestRunsCombineWithTheDiskSuiteFirst(t *testing.T) {
+	dir := t.TempDir()
+	saved := func(name, machine string, c caseResult) string {
+		c.summarize()
+		path := filepath.Join(dir, name)
+		peers := map[string]peerStatus{"tungsort": {Title: "tungsort", Version: name}}
+		require.NoError(t, report{Machine: machine, Peers: peers, Cases: []caseResult{c}}.save(path))
+		return path
+	}
+	cached := func(gnuSeconds float64) caseResult {
+		return caseResult{
+			benchCase: benchCase{Name: "a", Suite: "headline", Title: "Few lines", Job: lines(uniform(10, 100), mib)},
+			Results:   []*contenderResult{result("tungsort", "", 1), result("gnu", "GNU sort", gnuSeconds)},
+		}
+	}
+	direct := result("direct", "Yardstick", 5)
+	direct.WriteRates, direct.ReadRates = []float64{2e9}, []float64{3e9}
+	disk := caseResult{
+		benchCase:  benchCase{Name: "b", Suite: diskSuite, Title: "Many lines", Job: lines(uniform(10, 100), mib), Targets: targets{timeOverDirect: 1.5}},
+		BytesAdded: 5e9, MostAvailable: 1.2e9, Results: []*contenderResult{result("tungsort", "", 8), direct, result("gnu", "GNU sort", 48)},
+	}
+	paths := []string{saved("old", "m", cached(2)), saved("new", "m", cached(3)), saved("disk", "m", disk)}
+	assert.Contains(t, disk.targetVerdicts()[0], "1.6. Goal at most 1.5: **missed**")
+
+	r, err := loadReports(append(paths, paths[2])) // a version that comes twice is named once
+	require.NoError(t, err)
+	var summary strings.Builder
+	r.printSummary(&summary)
+	assert.Regexp(t, `(?s)### Larger than memory.*Many lines.*### Beside the peers, in memory or the page cache.*3\.0× GNU sort`, summary.String())
+	assert.Contains(t, summary.String(), "| 5.0 GB | 1.2 GB | 8.0 s | 5.0 s | 1.60× | 2,000 MB/s | 3,000 MB/s |")
+	assert.Contains(t, summary.String(), "tungsort: old, and new, and disk")
+	assert.NotContains(t, summary.String(), "2.0× GNU sort")
+	assert.NotContains(t, summary.String(), "Yardstick")
+
+	chart := filepath.Join(dir, "chart.svg")
+	require.NoError(t, r.drawChart(chart))
+	svg, err := os.ReadFile(chart)
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)Larger than memory.*6\.0× GNU sort.*page cache.*3\.0× GNU sort`, string(svg))
+
+	_, err = loadReports(append(paths, saved("elsewhere", "another machine", disk)))
+	assert.ErrorContains(t, err, "another machine")
 }

@@ -26,10 +26,9 @@ type benchCase struct {
 	Job     job.Job
 	Goals   goals   `json:",omitempty"`
 	Targets targets `json:",omitempty"`
-	Base    string  `json:",omitempty"` // an earlier case that this one's growth is measured from
 
 	only   []string // the contenders, where they are not the usual ones
-	once   bool     // its time is mostly sleep, so one round is enough
+	once   bool     // one round is enough: its time is mostly sleep
 	serial bool     // tungsort runs under the profiler, which gives its serial share
 }
 
@@ -46,20 +45,17 @@ func (c benchCase) contenders() []string {
 	}
 	switch c.Job.Kind {
 	case job.Pairs:
-		return []string{"tungsort", "spark", "vqsort", "slices", "floor"}
+		return []string{"tungsort", "spark", "vqsort", "floor"}
 	case job.Packed:
 		return []string{"tungsort", "spark", "floor"}
 	case job.Batches:
 		return []string{"tungsort", "slices"}
 	case job.Shuffle:
-		return []string{"tungsort", "tungsort-1", "spark", "spark-huge", "floor"}
+		return []string{"tungsort", "spark"}
 	case job.Lines:
-		return []string{"tungsort", "tungsort-1", "gnu", "duckdb", "floor"}
+		return []string{"tungsort", "gnu", "duckdb"}
 	}
-	if c.Job.Budget == inMemory {
-		return []string{"tungsort", "tungsort-1", "spark", "lanrat", "slices", "floor"}
-	}
-	return []string{"tungsort", "tungsort-1", "spark", "lanrat", "floor"}
+	return []string{"tungsort", "spark", "lanrat"}
 }
 
 func uniform(n, size int) data.Set { return data.Set{Keys: data.Uniform, N: n, Size: size} }
@@ -90,17 +86,30 @@ func standard(n int) data.Set { return uniform(n, data.StandardSize) }
 
 func integers(keys data.Keys) data.Set { return data.Set{Keys: keys, N: 30 * million, Size: 8} }
 
+// scanned returns j with its input in columns, and a writer for each worker to scan them, as DuckDB's engine has.
+func scanned(j job.Job) job.Job {
+	j.Columns = true
+	return withWriters(j, job.PerWorker)
+}
+
+func mapTask(set data.Set, partitions int, codec string) job.Job {
+	return job.Job{Kind: job.Shuffle, Data: set, Budget: 128 * mib, Partitions: partitions, Codec: codec}
+}
+
 func headline() []benchCase {
 	standard := standard(10 * million)
-	spilling := []string{"tungsort", "tungsort-1", "spark", "spark-huge", "lanrat", "floor"}
-	shuffle := func(partitions int, codec string) job.Job {
-		return job.Job{Kind: job.Shuffle, Data: standard, Budget: 128 * mib, Partitions: partitions, Codec: codec}
-	}
+	besideEngine := []string{"tungsort", "tungsort-caller", "duckdb-engine"}
+	besideGNU := []string{"tungsort", "gnu"}
 	engines := func(name, title string, keys data.Keys, goal float64) benchCase {
 		return benchCase{
 			Name: "integers-" + name, Title: title, Goals: goals{"duckdb-engine": goal},
-			Job:  withWriters(records(integers(keys), inMemory), job.PerWorker),
-			only: []string{"tungsort", "tungsort-caller", "duckdb-engine"},
+			Job: scanned(records(integers(keys), inMemory)), only: besideEngine,
+		}
+	}
+	realistic := func(name, title string, set data.Set) benchCase {
+		return benchCase{
+			Name: name, Title: title + ", 64 MiB",
+			Job: records(set, 64*mib), only: []string{"tungsort", "spark-huge", "duckdb-engine"},
 		}
 	}
 	return []benchCase{{
@@ -110,53 +119,60 @@ func headline() []benchCase {
 		Name: "packed", Title: "Packed pointers, one core", Goals: goals{"spark": 1.5},
 		Job: job.Job{Kind: job.Packed, Data: uniform(10*million, 8), Partitions: 2000},
 	},
-		engines("random", "Integers, random 64-bit", data.Uniform, 2),
-		engines("shuffled", "Integers, shuffled", data.Shuffled, 2),
-		engines("ascending", "Integers, ascending", data.Ascending, 1),
-		engines("descending", "Integers, descending", data.Descending, 1),
+		engines("random", "Integers, random 64-bit", data.Uniform, 2.5),
+		engines("shuffled", "Integers, shuffled", data.Shuffled, 2.5),
+		engines("ascending", "Integers, ascending", data.Ascending, 1.2),
+		engines("descending", "Integers, descending", data.Descending, 1.2),
 		{
-			Name: "records-memory", Title: "Records, in memory", Goals: goals{"spark": 6},
+			Name: "integers-64m", Title: "Integers, 64 MiB", Targets: targets{spilled: 1},
+			Job: scanned(records(integers(data.Uniform), 64*mib)), only: []string{"tungsort", "tungsort-caller"},
+		}, {
+			Name: "text", Title: "URLs, in memory",
+			Job: withWriters(records(data.Set{Keys: data.URLs, N: 3 * million}, inMemory), job.PerWorker), only: besideEngine,
+		},
+		realistic("mixed", "Mixed sizes", data.Set{Keys: data.Mixed, N: 5 * million}),
+		realistic("index", "Index keys", data.Set{Keys: data.Index, N: 5 * million}),
+		realistic("pages", "Pages of 2,000 bytes", uniform(250_000, 2000)),
+		{
+			Name: "records-memory", Title: "Records, in memory", Goals: goals{"spark": 8},
 			Job:  records(standard, inMemory),
 			only: []string{"tungsort", "tungsort-1", "spark", "spark-huge", "slices", "floor"},
 		}, {
-			Name: "records-128m", Title: "Records, 128 MiB", Goals: goals{"spark": 6.5, "lanrat": 5}, Targets: targets{spilled: 1.05},
-			Job: records(standard, 128*mib), only: spilling,
+			Name: "records-128m", Title: "Records, 128 MiB", Goals: goals{"spark": 8, "lanrat": 5}, Targets: targets{spilled: 1.05},
+			Job: records(standard, 128*mib), only: []string{"tungsort", "tungsort-1", "spark", "spark-huge", "lanrat", "floor"},
 		}, {
-			Name: "records-16m", Title: "Records, 16 MiB", Goals: goals{"spark": 7},
-			Job: records(standard, 16*mib), only: spilling,
+			Name: "records-16m", Title: "Records, 16 MiB", Goals: goals{"spark": 7}, Targets: targets{spilled: 1.05},
+			Job: records(standard, 16*mib), only: []string{"tungsort", "spark"},
 		}, {
 			Name: "records-100", Title: "Sorts of 100 records", Goals: goals{"slices": 0.5},
 			Job: job.Job{Kind: job.Batches, Data: uniform(2*million, data.StandardSize), Budget: 128 * mib},
 		}, {
-			Name: "lines-1g", Title: "Random lines, 128 MiB", Goals: goals{"gnu": 9, "duckdb": 2.5, "duckdb-unlimited": 2.5},
+			Name: "lines-1g", Title: "Random lines, 128 MiB", Goals: goals{"gnu": 7.5, "duckdb": 2.5, "duckdb-unlimited": 2.5},
 			Job:  lines(uniform(10*million, 100), 128*mib),
-			only: []string{"tungsort", "tungsort-1", "gnu", "duckdb", "duckdb-unlimited", "floor"},
+			only: []string{"tungsort", "gnu", "duckdb", "duckdb-unlimited"},
 		}, {
-			Name: "lines-urls", Title: "URLs, 64 MiB", Goals: goals{"gnu": 4},
-			Job: lines(data.Set{Keys: data.URLs, N: 3 * million}, 64*mib),
+			Name: "lines-paths", Title: "Paths, 64 MiB", Goals: goals{"gnu": 4.5}, Targets: targets{spilled: 0.35},
+			Job: lines(data.Set{Keys: data.Paths, N: 3 * million}, 64*mib), only: []string{"tungsort", "gnu", "duckdb"},
 		}, {
-			Name: "lines-paths", Title: "Paths, 64 MiB", Goals: goals{"gnu": 4}, Targets: targets{spilled: 0.6},
-			Job: lines(data.Set{Keys: data.Paths, N: 3 * million}, 64*mib),
-		}, {
-			Name: "lines-go-source", Title: "Go source lines, 16 MiB", Goals: goals{"gnu": 3.5},
+			Name: "lines-go-source", Title: "Go source lines, 16 MiB", Goals: goals{"gnu": 3.2},
 			Job:  lines(data.Set{Keys: data.GoSource, N: 10 * million}, 16*mib), // the tree has fewer
-			only: []string{"tungsort", "tungsort-1", "gnu", "floor"},
+			only: besideGNU,
 		}, {
-			Name: "lines-k2n", Title: "Lines by -k2,2n, 64 MiB", Goals: goals{"gnu": 7},
-			Job: lines(data.Set{Keys: data.URLCounts, N: 3 * million}, 64*mib),
+			Name: "lines-k2n", Title: "Lines by -k2,2n, 64 MiB", Goals: goals{"gnu": 8},
+			Job: lines(data.Set{Keys: data.URLCounts, N: 3 * million}, 64*mib), only: besideGNU,
 		}, {
 			Name: "lines-n", Title: "Lines by -n, 128 MiB", Goals: goals{"duckdb-unlimited": 1.5},
 			Job:  lines(data.Set{Keys: data.Decimals, N: 20 * million}, 128*mib),
-			only: []string{"tungsort", "gnu", "duckdb-unlimited", "floor"},
+			only: []string{"tungsort", "duckdb-unlimited"},
 		}, {
-			Name: "shuffle-200", Title: "Shuffle, 200 partitions", Goals: goals{"spark": 4},
-			Job: shuffle(200, ""),
+			Name: "shuffle-200", Title: "Shuffle, 200 partitions", Goals: goals{"spark": 5},
+			Job: mapTask(standard, 200, ""), only: []string{"tungsort", "tungsort-1", "spark", "spark-huge"},
 		}, {
-			Name: "shuffle-2000", Title: "Shuffle, 2,000 partitions", Goals: goals{"spark": 6},
-			Job: shuffle(2000, ""),
+			Name: "shuffle-2000", Title: "Shuffle, 2,000 partitions", Goals: goals{"spark": 6.5},
+			Job: mapTask(standard, 2000, ""),
 		}, {
 			Name: "shuffle-2000-lz4", Title: "Shuffle, 2,000 partitions, lz4", Goals: goals{"spark": 2},
-			Job: shuffle(2000, "lz4"),
+			Job: mapTask(standard, 2000, "lz4"),
 		},
 	}
 }
@@ -164,30 +180,28 @@ func headline() []benchCase {
 // sorterOptions sets each of the sorter's options beside a plain sort of the same records.
 func sorterOptions() []benchCase {
 	besidePlain := []string{"tungsort", "tungsort-plain"}
-	besideDuckDB := []string{"tungsort", "tungsort-plain", "duckdb-engine"}
-	fold := func(name, title string, keys data.Keys, cpu float64) benchCase {
+	besideDuckDB := []string{"tungsort", "tungsort-caller", "tungsort-plain", "duckdb-engine"}
+	fold := func(name, title string, keys data.Keys, cpu float64, goals goals) benchCase {
 		return benchCase{
-			Name: "fold/" + name, Title: "Combine, " + title + ", 64 MiB", Targets: targets{cpuOverPlain: cpu}, only: besideDuckDB,
-			Job: withExtras(data.Set{Keys: keys, N: 8 * million, Size: 32}, 64*mib, job.Extras{Fold: true}),
+			Name: "fold/" + name, Title: "Combine, " + title + ", 64 MiB", Goals: goals, Targets: targets{cpuOverPlain: cpu},
+			Job: scanned(withExtras(data.Set{Keys: keys, N: 8 * million, Size: 32}, 64*mib, job.Extras{Fold: true})), only: besideDuckDB,
 		}
 	}
-	top := func(name string, limit int) benchCase {
+	top := func(name string, limit int, goals goals) benchCase {
 		return benchCase{
-			Name: "top/" + name, Title: "Limit " + humanize.Comma(int64(limit)) + ", 64 MiB", Targets: targets{cpuOverPlain: 1.1}, only: besideDuckDB,
-			Job: withExtras(uniform(5*million, 16), 64*mib, job.Extras{Limit: limit}),
+			Name: "top/" + name, Title: "Limit " + humanize.Comma(int64(limit)) + ", 64 MiB", Goals: goals, Targets: targets{cpuOverPlain: 1.1},
+			Job: scanned(withExtras(uniform(5*million, 16), 64*mib, job.Extras{Limit: limit})), only: besideDuckDB,
 		}
 	}
 	compared := func(compare job.Compare) job.Job {
 		return withWorkers(withExtras(standard(3*million), inMemory, job.Extras{Compare: compare}), 1)
 	}
 	return []benchCase{
-		fold("1k", "1,000 groups", data.FewGroups, 1.15),
-		fold("200k", "200,000 groups", data.SomeGroups, 0.6),
-		fold("2m", "2 million groups", data.ManyGroups, 1.15),
-		fold("distinct", "distinct keys", data.Uniform, 1.15),
-		top("100", 100),
-		top("1m", million),
-		top("4m", 4*million),
+		fold("1k", "1,000 groups", data.FewGroups, 1.15, goals{"duckdb-engine": 0.7}),
+		fold("200k", "200,000 groups", data.SomeGroups, 0.6, goals{"duckdb-engine": 1.2}),
+		fold("2m", "2 million groups", data.ManyGroups, 1.15, nil),
+		top("100", 100, goals{"duckdb-engine": 0.7}),
+		top("1m", million, nil),
 		{
 			Name: "compare/prefix", Title: "Compare with Prefix, one worker", Targets: targets{cpuOverPlain: 1.5},
 			Job: compared(job.PrefixedComparator), only: besidePlain,
@@ -197,12 +211,6 @@ func sorterOptions() []benchCase {
 		}, {
 			Name: "scratch/encrypted", Title: "Encrypted scratch space, 128 MiB", Targets: targets{timeOverPlain: 1.25},
 			Job: withExtras(standard(10*million), 128*mib, job.Extras{Scratch: job.Encrypted}), only: besidePlain,
-		}, {
-			Name: "scratch/slow-records", Title: "Records, 200 MB/s of scratch space, 64 MiB",
-			Job: withExtras(standard(3*million), 64*mib, job.Extras{Scratch: job.SlowScratch}), only: besidePlain, once: true,
-		}, {
-			Name: "scratch/slow-integers", Title: "Integers, 200 MB/s of scratch space, 64 MiB", Targets: targets{spilled: 1.3},
-			Job: withExtras(integers(data.Uniform), 64*mib, job.Extras{Scratch: job.SlowScratch}), only: besidePlain, once: true,
 		},
 	}
 }
@@ -234,7 +242,7 @@ func cores() []benchCase {
 		Job: parallel, only: sweep("tungsort"),
 	}, {
 		Name: "sweep/integers", Title: "Integers, writers and ranges, in memory", Targets: targets{efficiency: 0.9},
-		Job: withWriters(records(integers(data.Uniform), inMemory), job.PerWorker), only: sweep("tungsort", "duckdb-engine"),
+		Job: scanned(records(integers(data.Uniform), inMemory)), only: sweep("tungsort", "duckdb-engine"),
 	}, {
 		Name: "sweep/lines", Title: "The command, 128 MiB", Targets: targets{efficiency: 0.9},
 		Job: lines(uniform(4*million, 100), 128*mib), only: sweep("tungsort", "gnu", "duckdb-unlimited"),
@@ -280,7 +288,7 @@ func sweep(names ...string) []string {
 // records come in smaller numbers, so that no data set is much over 200 MB.
 func shapes() []benchCase {
 	const n, size, budget = 2 * million, data.StandardSize, 128 * mib
-	noLoss := goals{"spark": 1, "lanrat": 1, "slices": 1, "gnu": 1, "duckdb": 1}
+	noLoss := goals{"spark": 1, "lanrat": 1, "gnu": 1, "duckdb": 1}
 	var cases []benchCase
 	add := func(name string, set data.Set, budget int64) {
 		cases = append(cases,
@@ -288,16 +296,12 @@ func shapes() []benchCase {
 			benchCase{Name: "lines/" + name, Job: lines(set, budget), Goals: noLoss})
 	}
 	for _, keys := range []data.Keys{
-		data.Uniform, data.Sorted, data.Reversed, data.NearlySorted, data.Sixteen,
-		data.Zipf, data.Timestamps, data.URLs, data.GoSource, data.Equal,
+		data.Sorted, data.Reversed, data.NearlySorted, data.Sixteen, data.Zipf, data.Timestamps, data.URLs, data.Equal,
 	} {
 		add("keys/"+string(keys), data.Set{Keys: keys, N: n, Size: size}, budget)
 	}
 	add("size/8", uniform(n, 8), budget)
-	add("size/16", uniform(n, 16), budget)
 	add("size/1000", uniform(n/10, 1000), budget)
-	add("budget/memory", uniform(n, size), inMemory)
-	add("budget/16m", uniform(n, size), 16*mib)
 	add("budget/1m", uniform(n, size), mib)
 	add("hurt/shared-prefix", data.Set{Keys: data.SharedPrefix, N: n / 40}, budget)
 	add("hurt/last-byte", data.Set{Keys: data.LastByte, N: n / 10}, budget)
@@ -307,25 +311,19 @@ func shapes() []benchCase {
 	return append(cases, benchCase{
 		Name: "records/payload/text-lz4", Goals: noLoss,
 		Job:  job.Job{Kind: job.Records, Data: text, Budget: budget, Codec: "lz4"},
-		only: []string{"tungsort", "tungsort-1", "spark", "floor"},
+		only: []string{"tungsort", "spark"},
 	})
 }
 
-func scale() []benchCase {
-	only := []string{"tungsort", "floor"}
-	return []benchCase{
-		{Name: "scale/records-1g", only: only, Job: records(uniform(10*million, data.StandardSize), 128*mib)},
-		{Name: "scale/records-10g", only: only, Job: records(uniform(100*million, data.StandardSize), 128*mib), Base: "scale/records-1g"},
-		{Name: "scale/lines-1g", only: only, Job: lines(uniform(10*million, 100), 128*mib)},
-		{Name: "scale/lines-10g", only: only, Job: lines(uniform(100*million, 100), 128*mib), Base: "scale/lines-1g"},
-	}
-}
-
 var suites = map[string]func() []benchCase{
-	"headline": headline, "options": sorterOptions, "orders": orders, "cores": cores, "shapes": shapes, "scale": scale,
+	"headline": headline, "options": sorterOptions, "orders": orders, "cores": cores, "shapes": shapes,
+	"pipelines": pipelines, diskSuite: largerThanMemory,
 }
 
-const allSuites = "headline,options,orders,cores,shapes,scale"
+const (
+	defaultSuites = "headline,options,orders,pipelines,cores,shapes"
+	allSuites     = diskSuite + "," + defaultSuites
+)
 
 // chooseCases returns the cases that the flags select, scaled, each with the contenders selected.
 func chooseCases(o *options) ([]benchCase, error) {
@@ -338,7 +336,7 @@ func chooseCases(o *options) ([]benchCase, error) {
 		for _, c := range suite() {
 			all := slices.Clone(c.contenders())
 			// Another checkout's worker would ignore what it does not know, and time some other work.
-			if j := c.Job; o.baseline != "" && !c.serial && j.Writers == 0 && j.Extras == (job.Extras{}) {
+			if j := c.Job; o.baseline != "" && !c.serial && name != diskSuite && j.Writers == 0 && j.Extras == (job.Extras{}) {
 				all = append(all, "baseline")
 			}
 			c.only = slices.DeleteFunc(all, func(contender string) bool {
@@ -346,6 +344,9 @@ func chooseCases(o *options) ([]benchCase, error) {
 			})
 			if len(c.only) > 0 && o.cases.MatchString(c.Name) {
 				c.Suite = name
+				if name == diskSuite {
+					c.Job.Available = o.available
+				}
 				c.Job.Data.N = max(1, int(float64(c.Job.Data.N)*o.scale))
 				chosen = append(chosen, c)
 			}

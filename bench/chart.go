@@ -4,9 +4,9 @@ import (
 	"errors"
 	"image/color"
 	"os"
-	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
@@ -18,30 +18,39 @@ import (
 
 // A bar is tungsort's speed against one peer in one case.
 type bar struct {
+	heading    string // empty after a suite's first bar
 	work, peer string // work is empty after a case's first bar
 	ratio      float64
 }
 
-// bars returns, from the top down, a bar for every peer in every headline case.
-func (r report) bars() []bar {
+// bars returns, from the top down, a bar for every peer in every case of a suite.
+func (r report) bars(suite string) []bar {
 	var bars []bar
 	for _, c := range r.Cases {
-		work := c.Title
+		heading, work := "In memory, or spilled to the page cache", c.Title
+		if suite == diskSuite {
+			heading = "Larger than memory: " + shortage(c.Job.Available)
+			work = humanize.Bytes(uint64(c.BytesAdded)) + ": " + work
+		}
 		for _, peer := range c.Results {
-			if c.Suite == "headline" && peer.Ratio > 0 && isPeer(peer.Name) {
-				bars = append(bars, bar{work, peer.Title, peer.Ratio})
-				work = ""
+			if c.Suite != suite || peer.Ratio == 0 || !isPeer(peer.Name) {
+				continue
 			}
+			if bars != nil {
+				heading = ""
+			}
+			bars = append(bars, bar{heading, work, peer.Title, peer.Ratio})
+			work = ""
 		}
 	}
 	return bars
 }
 
-// drawChart draws the headline ratios to an SVG file.
+// drawChart draws the ratios of the disk suite, and then the headline's, to an SVG file.
 func (r report) drawChart(to string) error {
-	bars := r.bars()
+	bars := append(r.bars(diskSuite), r.bars("headline")...)
 	if bars == nil {
-		return errors.New("the results have no headline case with times for both tungsort and a peer")
+		return errors.New("the results have no disk or headline case with times for both tungsort and a peer")
 	}
 
 	p := plot.New()
@@ -53,9 +62,19 @@ func (r report) drawChart(to string) error {
 
 	var works plot.ConstantTicks
 	var notes plotter.XYLabels
+	var styles []text.Style
+	note := func(x, y float64, label string, size font.Length) {
+		notes.XYs, notes.Labels = append(notes.XYs, plotter.XY{X: x, Y: y}), append(notes.Labels, label)
+		styles = append(styles, text.Style{Color: color.Black, Font: sans(size), YAlign: text.YCenter, Handler: plot.DefaultTextHandler})
+	}
 	y, longest := 0.0, 1.0
 	for _, b := range bars {
-		if y--; b.work != "" {
+		if b.heading != "" {
+			y -= 2
+			note(1, y, b.heading, 12)
+		}
+		y--
+		if b.work != "" {
 			y -= 0.5
 			works = append(works, plot.Tick{Value: y, Label: b.work})
 		}
@@ -69,8 +88,7 @@ func (r report) drawChart(to string) error {
 			shape.Color = color.RGBA{R: 0xd9, G: 0x7b, B: 0x29, A: 0xff}
 		}
 		p.Add(shape)
-		notes.XYs = append(notes.XYs, plotter.XY{X: max(b.ratio, 1), Y: y})
-		notes.Labels = append(notes.Labels, against(b.ratio, b.peer))
+		note(max(b.ratio, 1), y, against(b.ratio, b.peer), 9)
 		longest = max(longest, b.ratio)
 	}
 
@@ -78,17 +96,14 @@ func (r report) drawChart(to string) error {
 	if err != nil {
 		return err
 	}
-	labels.Offset.X = 4
-	labels.TextStyle = slices.Repeat([]text.Style{{
-		Color: color.Black, Font: sans(9), YAlign: text.YCenter, Handler: plot.DefaultTextHandler,
-	}}, len(bars))
+	labels.Offset.X, labels.TextStyle = 4, styles
 	equal, err := plotter.NewLine(plotter.XYs{{X: 1, Y: y - 1}, {X: 1, Y: -0.5}})
 	if err != nil {
 		return err
 	}
 	equal.Dashes, equal.Width = []vg.Length{3, 3}, 0.75
 	p.Add(labels, equal)
-	p.X.Min, p.X.Max, p.Y.Tick.Marker = 0, 1.3*longest, works
+	p.X.Min, p.X.Max, p.Y.Tick.Marker = 0, 1.45*longest, works
 	return saveSVG(p, 640, vg.Length(110-15*y), to)
 }
 

@@ -10,21 +10,25 @@ import (
 type figure string
 
 const (
-	spilled       figure = "Bytes spilled over bytes added"
-	mergePasses   figure = "Merge passes"
-	overBudget    figure = "MiB resident over the budget"
-	timeOverPlain figure = "Time over a plain sort's"
-	cpuOverPlain  figure = "CPU time over a plain sort's"
-	serialShare   figure = "Serial share of the CPU time"
-	efficiency    figure = "Speed over one worker's, divided by the workers"
-	callerSpeedUp figure = "One caller's speed over one worker's"
+	spilled        figure = "Bytes spilled over bytes added"
+	mergePasses    figure = "Merge passes"
+	overBudget     figure = "MiB resident over the budget"
+	timeOverPlain  figure = "Time over a plain sort's"
+	timeOverDirect figure = "Time over the disk's direct reads and writes"
+	cpuOverPlain   figure = "CPU time over a plain sort's"
+	serialShare    figure = "Serial share of the CPU time"
+	efficiency     figure = "Speed over one worker's, divided by the workers"
+	callerSpeedUp  figure = "One caller's speed over one worker's"
 )
 
 // measure returns a figure, or false if a contender that it needs has no time.
 func (c caseResult) measure(f figure) (float64, bool) {
 	all, one, plain, caller := c.timed("tungsort"), c.timed("tungsort-1"), c.timed("tungsort-plain"), c.timed("tungsort-caller")
+	direct := c.timed("direct")
 	switch {
 	case all == nil:
+	case f == timeOverDirect && direct != nil:
+		return all.Median / direct.Median, true
 	case f == spilled:
 		return c.spilledBy(all), true
 	case f == mergePasses:

@@ -26,6 +26,7 @@ type harness struct {
 	programs  map[string]peer
 	found     map[string]peerStatus // those that have been looked for
 	built     map[bool]bool         // whether the command has been built with a profiler, and without
+	holder    *holder               // nil unless memory is being held
 }
 
 func newHarness(ctx context.Context, o *options) (*harness, error) {
@@ -40,11 +41,11 @@ func newHarness(ctx context.Context, o *options) (*harness, error) {
 	if err := os.MkdirAll(h.bin, 0o777); err != nil {
 		return nil, err
 	}
-	_, err := output(ctx, "go", "build", "-o", h.bin, "./internal/meter", "./internal/worker")
+	_, err := output(ctx, "go", "build", "-o", h.bin, "./internal/holder", "./internal/meter", "./internal/worker")
 	return h, err
 }
 
-// buildCommand builds cmd/tungsort as its users do: in its own module.
+// buildCommand builds cmd/tungsort as the README installs it: in its own module, and without cgo.
 func (h *harness) buildCommand(ctx context.Context, profiled bool) error {
 	if h.built[profiled] {
 		return nil
@@ -53,7 +54,7 @@ func (h *harness) buildCommand(ctx context.Context, profiled bool) error {
 	if profiled {
 		return buildProfiledCommand(ctx, h.bin)
 	}
-	_, err := output(ctx, "go", "build", "-C", "..", "-o", h.bin, "./cmd/tungsort")
+	_, err := output(ctx, "env", "CGO_ENABLED=0", "go", "build", "-C", "..", "-o", h.bin, "./cmd/tungsort")
 	return err
 }
 
@@ -85,6 +86,9 @@ type contest struct {
 // One that fails is not run again, and does not stop the others.
 func (h *harness) runCase(ctx context.Context, chosen benchCase) (result caseResult, err error) {
 	c := contest{benchCase: chosen}
+	if c.Job.Available == 0 {
+		h.releaseMemory()
+	}
 	if c.input, err = prepareInput(h.data, c.Job); err != nil {
 		return result, err
 	}
@@ -93,10 +97,10 @@ func (h *harness) runCase(ctx context.Context, chosen benchCase) (result caseRes
 		if c.lines, err = newLineChecker(c.input.path, c.Job.Data.Keys); err != nil {
 			return result, err
 		}
-		if slices.ContainsFunc(c.contenders(), ours) {
-			if err := h.buildCommand(ctx, c.serial || h.profile != ""); err != nil {
-				return result, err
-			}
+	}
+	if (c.Job.Kind == job.Lines || c.Job.Kind == job.Pipeline) && slices.ContainsFunc(c.contenders(), ours) {
+		if err := h.buildCommand(ctx, c.serial || h.profile != ""); err != nil {
+			return result, err
 		}
 	}
 	result = caseResult{benchCase: c.benchCase, BytesAdded: c.input.bytes}
@@ -109,17 +113,33 @@ func (h *harness) runCase(ctx context.Context, chosen benchCase) (result caseRes
 			if r.Problem != "" || round >= h.roundsOf(c.benchCase, r.Name) {
 				continue
 			}
-			err := h.runTrial(ctx, c, r)
-			if ctx.Err() != nil {
-				return result, context.Cause(ctx)
+			available, err := h.takeTurn(ctx, c, r)
+			if err := cmp.Or(context.Cause(ctx), err); err != nil {
+				return result, err
 			}
-			if err != nil {
-				r.fail(err)
-			}
+			result.MostAvailable = max(result.MostAvailable, available)
 		}
 	}
 	result.summarize()
 	return result, nil
+}
+
+// takeTurn runs one trial, under the case's shortage of memory if it has one, and returns what was
+// then available. The contender's failure goes in r: an error is the harness's own.
+func (h *harness) takeTurn(ctx context.Context, c contest, r *contenderResult) (available int64, err error) {
+	if c.Job.Available > 0 {
+		if available, err = h.startShortage(ctx, c); err != nil {
+			return 0, err
+		}
+	}
+	failure := h.runTrial(ctx, c, r)
+	if c.Job.Available > 0 {
+		failure = cmp.Or(h.shortageLasted(), failure)
+	}
+	if failure != nil && ctx.Err() == nil {
+		r.fail(failure)
+	}
+	return available, nil
 }
 
 // enter returns a contender's result before any trial.
@@ -138,7 +158,7 @@ func (h *harness) enter(ctx context.Context, j job.Job, name string) *contenderR
 
 func (h *harness) roundsOf(c benchCase, contender string) int {
 	switch {
-	case c.once:
+	case c.once, h.full && (c.Suite == diskSuite || c.Suite == "shapes"):
 		return 1
 	case isPeer(contender) && h.peerRounds > 0:
 		return h.peerRounds
@@ -166,10 +186,22 @@ func (h *harness) runTrial(ctx context.Context, c contest, r *contenderResult) (
 		return err
 	}
 	program, _ := splitWorkers(r.Name)
-	u, printed, err := h.meter(ctx, filepath.Join(dir, "usage"), t, h.programs[program].command(t))
+	command := h.programs[program].command
+	if t.Kind == job.Pipeline {
+		command = func(t job.Trial) []string { return scriptCommand(h.bin, program, t) }
+	}
+	u, printed, err := h.meter(ctx, filepath.Join(dir, "usage"), t, command(t))
+	wroteLines := c.lines != nil && program != "direct"
+	if err == nil && wroteLines && t.Available > 0 {
+		var flushing float64
+		flushing, err = flushTime(t)
+		u.seconds += flushing
+	}
 	switch {
 	case err != nil:
-	case c.lines == nil:
+	case t.Kind == job.Pipeline:
+		err = checkScript(t)
+	case !wroteLines:
 		u.resident = max(0, u.resident-c.input.loadedBy(program))
 		u.seconds, u.cpuSeconds, err = printedTimes(printed)
 	case program == "floor":
@@ -184,6 +216,10 @@ func (h *harness) runTrial(ctx context.Context, c contest, r *contenderResult) (
 	r.PeakResident = max(r.PeakResident, u.resident)
 	r.BytesSpilled = max(r.BytesSpilled, int64(printedStat(printed, "bytes spilled")))
 	r.MergePasses = max(r.MergePasses, int(printedStat(printed, "merge passes")))
+	if program == "direct" {
+		r.WriteRates = append(r.WriteRates, printedStat(printed, "bytes written a second"))
+		r.ReadRates = append(r.ReadRates, printedStat(printed, "bytes read a second"))
+	}
 	if c.serial {
 		return r.Samples.add(t.Profile)
 	}
@@ -224,19 +260,22 @@ func (h *harness) meter(ctx context.Context, file string, t job.Trial, argv []st
 	return u, string(out) + stderr.String(), err
 }
 
-// printedTimes returns the seconds that a program timed itself at, as a line that starts
-// "SECONDS s" or as DuckDB's .timer gives them. CPU time is 0 if it gave none.
+// printedTimes returns the seconds that a program timed itself at, as a line that starts "SECONDS s",
+// or as the medians of what DuckDB's .timer gives. CPU time is 0 if it gave none.
 func printedTimes(printed string) (wall, cpu float64, err error) {
+	var walls, cpus []float64
 	for line := range strings.Lines(printed) {
 		var user, system float64
 		if _, err := fmt.Sscanf(line, "Run Time (s): real %f user %f sys %f", &wall, &user, &system); err == nil {
-			return wall, user + system, nil
-		}
-		if _, err := fmt.Sscanf(line, "%f s", &wall); err == nil {
+			walls, cpus = append(walls, wall), append(cpus, user+system)
+		} else if _, err := fmt.Sscanf(line, "%f s", &wall); err == nil {
 			return wall, printedStat(printed, "CPU seconds"), nil
 		}
 	}
-	return 0, 0, fmt.Errorf("printed %q, not a time", printed)
+	if walls == nil {
+		return 0, 0, fmt.Errorf("printed %q, not a time", printed)
+	}
+	return median(walls), median(cpus), nil
 }
 
 // printedStat returns the number in the last line of the form "NAME: NUMBER", or 0 if there is none.

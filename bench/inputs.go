@@ -53,8 +53,12 @@ func generateAll(ctx context.Context, dir string, cases []benchCase) error {
 // prepareInput finds j's data set in dir, or generates it there.
 func prepareInput(dir string, j job.Job) (input, error) {
 	set := j.Data
-	write := set.WriteLines
+	write, extension := set.WriteLines, string(j.Kind)
 	switch {
+	case j.Kind == job.Pipeline:
+		return prepareScript(dir, j)
+	case j.Columns:
+		write, extension = set.WriteColumns, "columns"
 	case j.Kind == job.Records && !set.Standard():
 		write = set.WriteRecords
 	case j.Kind != job.Lines:
@@ -67,7 +71,7 @@ func prepareInput(dir string, j job.Job) (input, error) {
 	if set.FromGoTree() {
 		name += "-" + runtime.Version()
 	}
-	in := input{path: filepath.Join(dir, name+"."+string(j.Kind))}
+	in := input{path: filepath.Join(dir, name+"."+extension)}
 
 	// The count is written last, so it also says that the data set is whole.
 	count, err := os.ReadFile(in.path + ".count")
@@ -86,7 +90,10 @@ func prepareInput(dir string, j job.Job) (input, error) {
 	}
 	in.bytes = info.Size()
 	if j.Kind == job.Records {
-		in.loaded, in.bytes = info.Size(), info.Size()-int64(in.n)*data.FrameSize
+		in.loaded = info.Size()
+		if !j.Columns {
+			in.bytes -= int64(in.n) * data.FrameSize
+		}
 	}
 	return in, nil
 }
@@ -116,7 +123,7 @@ type lineChecker struct {
 	sorted map[uint64]bool // hashes of the files that were found to be the input in order
 }
 
-// newLineChecker reads the input, which also brings it into the page cache.
+// newLineChecker reads the input, which also brings it into the page cache if there is room.
 func newLineChecker(path string, keys data.Keys) (*lineChecker, error) {
 	c := &lineChecker{keys: keys, sorted: map[uint64]bool{}}
 	var err error
@@ -127,11 +134,7 @@ func newLineChecker(path string, keys data.Keys) (*lineChecker, error) {
 // checkSorted returns an error unless the file has the input's lines in order. Most
 // outputs are the same bytes as an earlier one, and hashing a file is the quicker test.
 func (c *lineChecker) checkSorted(path string) error {
-	hash, err := readFile(path, func(r io.Reader) (uint64, error) {
-		digest := xxhash.New()
-		_, err := io.Copy(digest, r)
-		return digest.Sum64(), err
-	})
+	hash, err := hashFile(path)
 	if err != nil || c.sorted[hash] {
 		return err
 	}
@@ -154,6 +157,14 @@ func (c *lineChecker) checkCopied(path string) error {
 
 func (c *lineChecker) tally(path string) (*data.Tally, error) {
 	return readFile(path, func(r io.Reader) (*data.Tally, error) { return data.TallyLines(r, c.keys) })
+}
+
+func hashFile(path string) (uint64, error) {
+	return readFile(path, func(r io.Reader) (uint64, error) {
+		digest := xxhash.New()
+		_, err := io.Copy(digest, r)
+		return digest.Sum64(), err
+	})
 }
 
 func readFile[T any](path string, read func(io.Reader) (T, error)) (result T, err error) {

@@ -18,6 +18,10 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tungsort/tungsort/bench/internal/host"
 )
 
 // options holds the flags.
@@ -26,12 +30,13 @@ type options struct {
 	cases, peers, skip      regexp.Regexp
 	rounds, peerRounds      int
 	scale                   float64
-	warmUp                  bool
+	available               int64
+	warmUp, full            bool
 	baseline                string
 	timeout                 time.Duration
 	work                    string
 	json                    string
-	chart                   string
+	chart, docs             string
 	profile                 string
 	list, generate, summary bool
 }
@@ -50,7 +55,8 @@ func parseOptions(args []string) (*options, error) {
 	cache, _ := os.UserCacheDir() // without one, the work directory is made here
 	o, everything := new(options), regexp.MustCompile("")
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	flags.StringVar(&o.suites, "suites", allSuites, "the suites to run")
+	flags.StringVar(&o.suites, "suites", defaultSuites, "the suites to run; "+diskSuite+" takes most of the machine's memory, and runs only if named")
+	available := flags.String("available", "1.2GB", "the `size` of the memory that the "+diskSuite+" suite leaves available")
 	flags.TextVar(&o.cases, "cases", everything, "run the cases whose names match this `regexp`")
 	flags.TextVar(&o.peers, "peers", everything, "run the contenders whose names match this `regexp`")
 	flags.TextVar(&o.skip, "skip", regexp.MustCompile("^$"), "leave out each CASE:CONTENDER that matches this `regexp`")
@@ -61,21 +67,26 @@ func parseOptions(args []string) (*options, error) {
 	flags.Float64Var(&o.scale, "scale", 1, "multiply the number of records, and not the budgets, by this")
 	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "give up on a contender's process after this long")
 	flags.StringVar(&o.work, "work", filepath.Join(cache, "tungsort-bench"), "the `directory` for data sets, programs, spills and outputs")
-	flags.StringVar(&o.json, "json", "results.json", "the `file` of results")
+	flags.StringVar(&o.json, "json", "results.json", "the `file` of results; -summary, -chart and -docs take several, with commas between")
 	flags.StringVar(&o.chart, "chart", "", "run nothing, and draw the results in -json to this SVG `file`")
+	flags.StringVar(&o.docs, "docs", "", "run nothing, and put the results in -json into the tables of this Markdown `file` and the chart beside it")
 	flags.StringVar(&o.profile, "profile", "", "run only tungsort on one case, and write its CPU profile to this `file`")
 	flags.BoolVar(&o.list, "list", false, "run nothing, and list the chosen cases and their contenders")
 	flags.BoolVar(&o.generate, "generate", false, "run nothing, and generate the chosen cases' data sets")
 	flags.BoolVar(&o.summary, "summary", false, "run nothing, and print the summary of the results in -json")
 	quick := flags.Bool("quick", false, "default to -suites headline -rounds 1 -scale 0.3")
+	flags.BoolVar(&o.full, "full", false, "default to every suite and -peer-rounds 1, and give the disk and shapes suites one round")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
+	if o.full {
+		o.suites, o.peerRounds = allSuites, 1
+	}
 	if *quick {
 		o.suites, o.rounds, o.scale = "headline", 1, 0.3
-		if err := flags.Parse(args); err != nil { // what the user gave wins
-			return nil, err
-		}
+	}
+	if err := flags.Parse(args); err != nil { // what the user gave wins
+		return nil, err
 	}
 	switch {
 	case flags.NArg() > 0:
@@ -87,7 +98,10 @@ func parseOptions(args []string) (*options, error) {
 	case !(o.scale > 0):
 		return nil, fmt.Errorf("-scale is %v, and must be above 0", o.scale)
 	}
-	var err error
+	bytes, err := humanize.ParseBytes(*available)
+	if o.available = int64(bytes); err != nil || o.available < host.LeastAvailable {
+		return nil, fmt.Errorf("-available is %q, and must be a size of at least %s", *available, humanize.Bytes(uint64(host.LeastAvailable)))
+	}
 	o.work, err = filepath.Abs(o.work)
 	return o, err
 }
@@ -97,7 +111,7 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if o.chart != "" || o.summary {
+	if o.chart != "" || o.docs != "" || o.summary {
 		return present(o)
 	}
 	cases, err := chooseCases(o)
@@ -117,6 +131,7 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	defer h.releaseMemory()
 	if o.profile != "" {
 		return h.profileCase(ctx, cases)
 	}
@@ -128,7 +143,12 @@ func run(ctx context.Context, args []string) error {
 		start := time.Now()
 		result, err := h.runCase(ctx, c)
 		if err != nil {
-			return fmt.Errorf("%s: %w", c.Name, err)
+			fmt.Fprintf(os.Stderr, "%s: %v\n", c.Name, err)
+			faults = errors.Join(faults, fmt.Errorf("%s: %w", c.Name, err))
+			if ctx.Err() != nil {
+				return faults
+			}
+			continue
 		}
 		fmt.Fprintf(os.Stderr, "%s took %.0f s\n", c.Name, time.Since(start).Seconds())
 		r.Cases, r.Peers = append(r.Cases, result), h.found
@@ -139,17 +159,24 @@ func run(ctx context.Context, args []string) error {
 		faults = errors.Join(faults, result.fault())
 	}
 	r.printSummary(os.Stdout)
+	r.printMisses(os.Stdout)
 	return faults
 }
 
-// present prints or draws the results of an earlier run.
+// present prints or draws the results of earlier runs.
 func present(o *options) error {
-	r, err := loadReport(o.json)
+	r, err := loadReports(strings.Split(o.json, ","))
 	if err != nil {
 		return err
 	}
 	if o.summary {
 		r.printSummary(os.Stdout)
+		r.printMisses(os.Stdout)
+	}
+	if o.docs != "" {
+		if err := r.updateDocs(o.docs); err != nil {
+			return err
+		}
 	}
 	if o.chart != "" {
 		return r.drawChart(o.chart)

@@ -30,7 +30,9 @@ type peer struct {
 func ours(name string) bool { return strings.HasPrefix(name, "tungsort") }
 
 // isPeer reports whether the contender is another project's program.
-func isPeer(name string) bool { return !ours(name) && name != "floor" && name != "baseline" }
+func isPeer(name string) bool {
+	return !ours(name) && name != "floor" && name != "direct" && name != "baseline"
+}
 
 // splitWorkers splits a contender's name, such as gnu-4, into a program and a number
 // of workers. That is 0 if the name leaves it to the job.
@@ -88,6 +90,7 @@ func allPeers(bin, baseline string) map[string]peer {
 			prepare: func(ctx context.Context) (string, error) { return buildBaseline(ctx, baseline, baselineBin) },
 		},
 		"floor":  {title: "the floor", command: worker("floor")},
+		"direct": {title: "the disk's direct speed", command: worker("direct")},
 		"slices": {title: "Go's slices", prepare: version("go", "version"), command: worker("slices")},
 		"lanrat": {
 			title: "lanrat/extsort", command: worker("lanrat"),
@@ -118,6 +121,10 @@ func allPeers(bin, baseline string) map[string]peer {
 			title: "DuckDB with no limit", install: installDuckDB, prepare: duckDBVersion,
 			command: changed(duckDBLines, func(t *job.Trial) { t.Budget = 0 }),
 		},
+		"duckdb-roomy": {
+			title: "DuckDB with half the free memory", install: installDuckDB, prepare: duckDBVersion,
+			command: changed(duckDBLines, func(t *job.Trial) { t.Budget = t.Available / 2 }),
+		},
 		"duckdb-engine": {title: "DuckDB's engine", install: installDuckDB, prepare: duckDBVersion, command: duckDBEngine},
 	}
 }
@@ -141,7 +148,14 @@ func sortArgs(t job.Trial) []string {
 const sparkScript = "peers/spark/run"
 
 func spark(t job.Trial) []string {
-	args := []string{"env", "SPARK_LOCAL_DIRS=" + t.TempDir, "PEER_WARM_UPS=1", fmt.Sprint("PEER_RUNS=", t.Runs()), sparkScript}
+	args := []string{"env", "SPARK_LOCAL_DIRS=" + t.TempDir, "PEER_WARM_UPS=1", fmt.Sprint("PEER_RUNS=", t.Runs())}
+	if !t.WarmUp {
+		args = append(args, fmt.Sprint("PEER_WARM_UP_RECORDS=", job.MaxRehearsal))
+	}
+	if t.Available > 0 {
+		args = append(args, "PEER_SYNC=1", "PEER_JAVA_OPTIONS="+scarceJavaOptions(t))
+	}
+	args = append(args, sparkScript)
 	n, partitions := strconv.Itoa(t.Data.N), strconv.Itoa(t.Partitions)
 	budget, codec := fmt.Sprintf("%dm", t.Budget/mib), cmp.Or(t.Codec, "none")
 	switch {
@@ -157,6 +171,15 @@ func spark(t job.Trial) []string {
 		return append(args, "extsort", n, budget, codec, t.Input, "numeric")
 	}
 	return append(args, "extsort", n, budget, codec, t.Input, "text")
+}
+
+// scarceJavaOptions fits Spark into a shortage of memory. It gets about the least heap that it starts with, in
+// regions that its buffers of 1 MiB do not waste. Reading ahead takes 3 MiB of that heap for each
+// spill, in place of 1, so it is on only if that leaves room.
+func scarceJavaOptions(t job.Trial) string {
+	const heapMiB, bytesInBudget = 512, 132 // a record, its length, and its two places in the pointer array
+	spills := int64(t.Data.N) * bytesInBudget / t.Budget
+	return fmt.Sprintf("-Xmx%dm -XX:G1HeapRegionSize=8m -Dspark.unsafe.sorter.spill.read.ahead.enabled=%t", heapMiB, 3*spills < heapMiB*2/3)
 }
 
 // sparkOnHugePages has glibc's malloc, where Spark's pages come from, and the Java heap ask for huge pages.

@@ -36,8 +36,9 @@ type peerStatus struct {
 
 type caseResult struct {
 	benchCase
-	BytesAdded int64
-	Results    []*contenderResult
+	BytesAdded    int64
+	MostAvailable int64 `json:",omitempty"` // bytes of memory at the start of any trial, if it was short
+	Results       []*contenderResult
 }
 
 type contenderResult struct {
@@ -52,6 +53,8 @@ type contenderResult struct {
 	PeakResident   int64     `json:",omitempty"` // bytes, the most in any round
 	BytesSpilled   int64     `json:",omitempty"` // likewise; only tungsort tells
 	MergePasses    int       `json:",omitempty"` // likewise
+	WriteRates     []float64 `json:",omitempty"` // bytes a second in each round; only the disk's yardstick tells
+	ReadRates      []float64 `json:",omitempty"` // likewise
 	Samples        samples   `json:",omitzero"`  // of the profiles of all rounds
 	Ratio          float64   `json:",omitempty"` // Median over tungsort's
 	RatioOneWorker float64   `json:",omitempty"` // Median over tungsort's with one worker
@@ -112,11 +115,13 @@ func (c caseResult) verdict(r *contenderResult) string {
 	return fmt.Sprintf("%g×: %s", goal, metOrMissed(r.Ratio >= goal))
 }
 
+const missed = "**missed**"
+
 func metOrMissed(met bool) string {
 	if met {
 		return "met"
 	}
-	return "**missed**"
+	return missed
 }
 
 func describe(j job.Job) string {
@@ -137,6 +142,12 @@ func describe(j job.Job) string {
 	}
 	if j.Budget > 0 {
 		parts = append(parts, fmt.Sprintf("budget %d MiB", j.Budget/mib))
+	}
+	if j.Available > 0 {
+		parts = append(parts, shortage(j.Available))
+	}
+	if j.Columns {
+		parts = append(parts, "in columns")
 	}
 	if j.Workers > 0 {
 		parts = append(parts, english.Plural(j.Workers, "worker", ""))
@@ -171,8 +182,9 @@ func mebibytes(n int64) string { return humanize.Comma((n+mib/2)/mib) + " MiB" }
 func row(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
 
 func (r report) printHeading(w io.Writer) {
-	fmt.Fprintf(w, "# tungsort benchmark, %s\n\n%s. Rounds: %d%s. Scale: %g. Spills and outputs land in the page cache.\n",
+	fmt.Fprintf(w, "# tungsort benchmark, %s\n\n%s. Rounds: %d%s. Scale: %g.\n",
 		r.Date, r.Machine, r.Rounds, cell(", and at most %g for peers", float64(r.PeerRounds)), r.Scale)
+	fmt.Fprint(w, "Outside the disk suite, spills and outputs land in the page cache.\n")
 	fmt.Fprint(w, "A ratio is a contender's median time over tungsort's: above 1, tungsort is faster.\n\n")
 }
 
@@ -196,14 +208,63 @@ func (c caseResult) print(w io.Writer) {
 	}
 	fmt.Fprintln(w)
 	if all := c.timed("tungsort"); all != nil {
-		printList(w, append(c.targetVerdicts(), all.Samples.byStage()...))
+		printList(w, slices.Concat(c.targetVerdicts(), c.diskNotes(), all.Samples.byStage()))
 	}
 }
+
+// diskNotes says what the machine gave a case of the disk suite.
+func (c caseResult) diskNotes() (notes []string) {
+	if c.MostAvailable > 0 {
+		notes = append(notes, "At most "+shortage(c.MostAvailable)+" at the start of a turn.")
+	}
+	if direct := c.timed("direct"); direct != nil {
+		notes = append(notes, fmt.Sprintf("The disk writes %s and reads %s directly.", speed(direct.WriteRates), speed(direct.ReadRates)))
+	}
+	return notes
+}
+
+// speed words the median of some rates in bytes a second.
+func speed(rates []float64) string { return humanize.Comma(int64(median(rates)/1e6)) + " MB/s" }
 
 func printList(w io.Writer, items []string) {
 	if len(items) > 0 {
 		fmt.Fprintf(w, "- %s\n\n", strings.Join(items, "\n- "))
 	}
+}
+
+// loadReports returns the results of several runs on one machine as one.
+// A case that a later run has again is taken from that.
+func loadReports(paths []string) (all report, err error) {
+	all.Peers = map[string]peerStatus{}
+	for i, path := range paths {
+		r, err := loadReport(path)
+		if err != nil {
+			return all, err
+		}
+		if i > 0 && r.Machine != all.Machine {
+			return all, fmt.Errorf("%s is from %q, and %s from %q", path, r.Machine, paths[0], all.Machine)
+		}
+		if i > 0 && r.Scale != all.Scale {
+			return all, fmt.Errorf("%s is at scale %g, and %s at %g", path, r.Scale, paths[0], all.Scale)
+		}
+		all.Machine, all.Scale = r.Machine, r.Scale
+		for _, c := range r.Cases {
+			if earlier := slices.IndexFunc(all.Cases, func(old caseResult) bool { return old.Name == c.Name }); earlier >= 0 {
+				all.Cases[earlier] = c
+			} else {
+				all.Cases = append(all.Cases, c)
+			}
+		}
+		for name, status := range r.Peers {
+			if earlier := all.Peers[name].Version; strings.HasSuffix(earlier, status.Version) {
+				status.Version = earlier
+			} else if earlier != "" {
+				status.Version = earlier + ", and " + status.Version
+			}
+			all.Peers[name] = status
+		}
+	}
+	return all, nil
 }
 
 func loadReport(path string) (r report, err error) {

@@ -10,11 +10,21 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// A stage is work that only one goroutine can do at a time. A sample of the profile is
-// in it if the pattern matches the sample's stack: its functions, outermost first, a line each.
+// A stage is work that only one goroutine can do at a time. A sample of the profile is in it if its
+// stack has one of the functions. One that ends in a dot stands for all the methods of a type.
 type stage struct {
-	name  string
-	stack *regexp.Regexp
+	name      string
+	functions []string
+}
+
+// has reports whether a stack, with a function on each line, is in the stage.
+func (s stage) has(stack string) bool {
+	return slices.ContainsFunc(s.functions, func(function string) bool {
+		if !strings.HasSuffix(function, ".") {
+			function += "\n"
+		}
+		return strings.Contains(stack, function)
+	})
 }
 
 // outputWrite is serial too, but it is the kernel's, and any sort into one file has it.
@@ -25,14 +35,16 @@ const parallel = ""
 
 // serialStages lists the stages. A sample counts for the first that matches.
 var serialStages = []stage{
-	{outputWrite, regexp.MustCompile(`(?s)\(\*Drain\)\.write\n.*syscall\.Write\n`)},
-	{"holding the budget's lock", regexp.MustCompile(`tungsort/memory\.\(\*(Manager|Task|Consumer)\)\.`)},
-	{"holding the engine's or the pool's lock", regexp.MustCompile(`\(\*Engine\)\.(endJob|divide|listIsFull)\n|\(\*Pool\)\.(Start|take)\n`)},
-	{"ending the input and splitting the output", regexp.MustCompile(`\(\*Engine\)\.(Finish|Split)\n`)},
+	{outputWrite, []string{"extsorter.write"}},
+	{"holding the budget's lock", []string{"memory.(*Manager).", "memory.(*Task).", "memory.(*Consumer)."}},
+	{"holding the controller's or the pool's lock", []string{
+		"plan.Next", "(*controller).observe", "(*controller).replace", "(*controller).endJob", "workers.(*Pool).Start", "workers.(*Pool).take",
+	}},
 	// Whoever waits for a job does jobs, which any worker could have done.
-	{parallel, regexp.MustCompile(`\(\*Pool\)\.help\n`)},
+	{parallel, []string{"workers.(*Job).run"}},
+	{"ending the input and splitting the output", []string{"(*UnsafeExternalSorter).Finish", "extsorter.(*Result).Split"}},
 	// The reader of a range has a merge of its own. One output has one for all workers.
-	{"cutting one output into ranges, and delivering them", regexp.MustCompile(`\(\*Engine\)\.(Drain|Sorted)\n`)},
+	{"cutting one output into ranges, and delivering them", []string{"(*UnsafeExternalSorter).WriteSorted", "(*UnsafeExternalSorter).Sorted"}},
 }
 
 // untimed matches the worker's check of its output, which the profile covers and the timing does not.
@@ -69,7 +81,7 @@ func (s *samples) count(stack string, n int64) {
 	if s.Total += n; s.Stages == nil {
 		s.Stages = map[string]int64{}
 	}
-	if i := slices.IndexFunc(serialStages, func(st stage) bool { return st.stack.MatchString(stack) }); i >= 0 && serialStages[i].name != parallel {
+	if i := slices.IndexFunc(serialStages, func(st stage) bool { return st.has(stack) }); i >= 0 && serialStages[i].name != parallel {
 		s.Stages[serialStages[i].name] += n
 	}
 }

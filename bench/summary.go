@@ -14,7 +14,7 @@ import (
 )
 
 // A summaryTable gives some figures of every case that has them. It has no goals, so
-// that it can be pasted into docs/performance.md.
+// that it can go into docs/performance.md.
 type summaryTable struct {
 	title   string
 	columns string // as a Markdown header, with the line below it
@@ -22,13 +22,22 @@ type summaryTable struct {
 }
 
 var summaryTables = []summaryTable{{
-	"Beside the peers",
+	"Larger than memory",
+	"| Case | Data | Memory available | Time | The disk's direct time | Times that | Direct write | Direct read | Peak resident | Spilled | Ratios |\n" +
+		"|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|",
+	diskRows,
+}, {
+	"Beside the peers, in memory or the page cache",
 	"| Case | Records | ns a record | One worker | CPU ns | Peak resident | Spilled | Times the floor | Ratios |\n|---|--:|--:|--:|--:|--:|--:|--:|---|",
 	peerRows,
 }, {
-	"Beside a plain sort",
+	"Beside a plain sort, in memory or the page cache",
 	"| Case | Records | ns a record | Time over a plain sort's | CPU time over a plain sort's | Spilled | Ratios |\n|---|--:|--:|--:|--:|--:|---|",
 	plainRows,
+}, {
+	"In a shell's scripts",
+	"| Case | Lines | Time | Peak resident | Ratios |\n|---|--:|--:|--:|---|",
+	scriptRows,
 }, {
 	"Speed over one worker",
 	"| Case | Program | One worker | Speed-up |\n|---|---|--:|---|",
@@ -42,29 +51,45 @@ var summaryTables = []summaryTable{{
 	"| Case | ns a record | Peak resident | Merge passes | Spilled |\n|---|--:|--:|--:|--:|",
 	writerRows,
 }, {
+	"Key shapes, record sizes and budgets",
+	"| Case | ns a record | Ratios |\n|---|--:|---|",
+	shapeRows,
+}, {
 	"Beside the baseline",
 	"| Case | The baseline's time over tungsort's |\n|---|--:|",
 	baselineRows,
 }}
 
-// printSummary prints the tables that have rows, then growth with the input's size, then the peers' versions.
-func (r report) printSummary(w io.Writer) {
-	fmt.Fprint(w, "## Summary\n\nA loss is in bold. Spilled is bytes spilled over bytes added.\n\n")
-	for _, table := range summaryTables {
-		var rows strings.Builder
-		for _, c := range r.Cases {
-			if all := c.timed("tungsort"); all != nil {
-				for _, cells := range table.rows(c, all) {
-					row(&rows, cells...)
-				}
+// markdown returns the table with the rows of a report's cases, or nothing if there are none.
+func (t summaryTable) markdown(r report) string {
+	var rows strings.Builder
+	for _, c := range r.Cases {
+		if all := c.timed("tungsort"); all != nil {
+			for _, cells := range t.rows(c, all) {
+				row(&rows, cells...)
 			}
 		}
-		if rows.Len() > 0 {
-			fmt.Fprintf(w, "### %s\n\n%s\n%s\n", table.title, table.columns, &rows)
+	}
+	if rows.Len() == 0 {
+		return ""
+	}
+	return t.columns + "\n" + rows.String()
+}
+
+// printSummary prints the tables that have rows, and then the peers' versions.
+func (r report) printSummary(w io.Writer) {
+	fmt.Fprint(w, "## Summary\n\nA loss is in bold. Spilled is bytes spilled over bytes added.\n")
+	fmt.Fprint(w, "Only under \"Larger than memory\" must spills and outputs reach the disk: all others fit in the page cache.\n\n")
+	for _, table := range summaryTables {
+		if text := table.markdown(r); text != "" {
+			fmt.Fprintf(w, "### %s\n\n%s\n", table.title, text)
 		}
 	}
-	r.printGrowth(w)
-	var versions []string
+	printList(w, r.versions())
+}
+
+// versions returns a line for each program, with its version or why it is missing.
+func (r report) versions() (versions []string) {
 	for _, name := range slices.Sorted(maps.Keys(r.Peers)) {
 		p := r.Peers[name]
 		if p.Missing != "" {
@@ -73,19 +98,30 @@ func (r report) printSummary(w io.Writer) {
 			versions = append(versions, p.Title+": "+p.Version)
 		}
 	}
-	printList(w, versions)
+	return versions
 }
 
-func (r report) printGrowth(w io.Writer) {
+// printMisses lists the goals that tungsort missed, and those that could not be judged.
+func (r report) printMisses(w io.Writer) {
+	var misses []string
 	for _, c := range r.Cases {
-		i := slices.IndexFunc(r.Cases, func(base caseResult) bool { return base.Name == c.Base })
-		if i < 0 {
-			continue
+		for _, peer := range c.Results {
+			_, hasGoal := c.Goals[peer.Name]
+			if verdict := c.verdict(peer); strings.Contains(verdict, missed) {
+				misses = append(misses, fmt.Sprintf("%s: %.2f× %s. Goal %s.", c.Name, peer.Ratio, peer.Title, verdict))
+			} else if peer.Problem != "" && (hasGoal || ours(peer.Name)) {
+				misses = append(misses, fmt.Sprintf("%s: %s has no time (%s).", c.Name, peer.Title, peer.Problem))
+			}
 		}
-		if from, to := r.Cases[i].timed("tungsort"), c.timed("tungsort"); from != nil && to != nil {
-			fmt.Fprintf(w, "From %s to %s, time a record changes by %+.0f%% and peak resident memory goes from %s to %s.\n\n",
-				c.Base, c.Name, 100*(to.NsPerRecord/from.NsPerRecord-1), mebibytes(from.PeakResident), mebibytes(to.PeakResident))
+		for _, verdict := range c.targetVerdicts() {
+			if strings.Contains(verdict, missed) {
+				misses = append(misses, c.Name+": "+verdict)
+			}
 		}
+	}
+	if misses != nil {
+		fmt.Fprint(w, "## Goals missed or not judged\n\n")
+		printList(w, misses)
 	}
 }
 
@@ -127,8 +163,23 @@ func (c caseResult) ratios(ours *contenderResult) string {
 	return strings.Join(ratios, "; ")
 }
 
+func diskRows(c caseResult, all *contenderResult) [][]string {
+	if c.Suite != diskSuite {
+		return nil
+	}
+	yardstick := make([]string, 4)
+	if direct := c.timed("direct"); direct != nil {
+		yardstick = []string{fmt.Sprintf("%.1f s", direct.Median), times(all.Median / direct.Median), speed(direct.WriteRates), speed(direct.ReadRates)}
+	}
+	return [][]string{slices.Concat(
+		[]string{c.label(), humanize.Bytes(uint64(c.BytesAdded)), humanize.Bytes(uint64(c.MostAvailable)), fmt.Sprintf("%.1f s", all.Median)},
+		yardstick,
+		[]string{mebibytes(all.PeakResident), cell("%.2f", c.spilledBy(all)), c.ratios(all)},
+	)}
+}
+
 func peerRows(c caseResult, all *contenderResult) [][]string {
-	if c.Suite == "cores" || c.Job.Extras != (job.Extras{}) {
+	if c.Suite == "cores" || c.Suite == "shapes" || c.Suite == diskSuite || c.Job.Kind == job.Pipeline || c.Job.Extras != (job.Extras{}) {
 		return nil
 	}
 	cells := func(label string, r, oneWorker *contenderResult) []string {
@@ -154,7 +205,19 @@ func plainRows(c caseResult, all *contenderResult) [][]string {
 	}
 	wall, _ := c.measure(timeOverPlain)
 	cpu, _ := c.measure(cpuOverPlain)
-	return [][]string{{c.label(), c.count(), nanoseconds(all), times(wall), times(cpu), cell("%.2f", c.spilledBy(all)), c.ratios(all)}}
+	rows := [][]string{{c.label(), c.count(), nanoseconds(all), times(wall), times(cpu), cell("%.2f", c.spilledBy(all)), c.ratios(all)}}
+	if caller := c.timed("tungsort-caller"); caller != nil {
+		// The plain sort has writers, so it is no measure for one caller.
+		rows = append(rows, []string{"The same, one caller", c.count(), nanoseconds(caller), "", "", cell("%.2f", c.spilledBy(caller)), c.ratios(caller)})
+	}
+	return rows
+}
+
+func scriptRows(c caseResult, all *contenderResult) [][]string {
+	if c.Job.Kind != job.Pipeline {
+		return nil
+	}
+	return [][]string{{c.label(), humanize.Comma(int64(c.Job.Data.N)), fmt.Sprintf("%.2f s", all.Median), mebibytes(all.PeakResident), c.ratios(all)}}
 }
 
 // speedUpRows has a row for each program that ran with one worker and with more.
@@ -196,6 +259,13 @@ func writerRows(c caseResult, all *contenderResult) [][]string {
 		return nil
 	}
 	return [][]string{{c.label(), nanoseconds(all), mebibytes(all.PeakResident), fmt.Sprint(all.MergePasses), cell("%.2f", c.spilledBy(all))}}
+}
+
+func shapeRows(c caseResult, all *contenderResult) [][]string {
+	if c.Suite != "shapes" {
+		return nil
+	}
+	return [][]string{{c.label(), nanoseconds(all), c.ratios(all)}}
 }
 
 func baselineRows(c caseResult, _ *contenderResult) [][]string {

@@ -1,84 +1,92 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 )
 
-// timedQuery sorts every column, and spends next to nothing on the output.
-const timedQuery = "SELECT any_value(COLUMNS(*)) FROM (FROM lineitem ORDER BY l_shipdate);\n"
+// timedQuery sorts every column, and spends next to nothing on the output. It takes a key and a LIMIT.
+const timedQuery = "SELECT any_value(COLUMNS(*)) FROM (FROM lineitem ORDER BY %s %s);\n"
 
 // sequenceQuery gives a summary's sequence. DuckDB's sort is not stable without rowid.
-const sequenceQuery = `SELECT 'sequence ' || sum(rank::HUGEINT * (8 * l_orderkey + l_linenumber)) % (1::HUGEINT << 64)
-FROM (SELECT row_number() OVER (ORDER BY l_shipdate, rowid) AS rank, l_orderkey, l_linenumber FROM lineitem);
-`
+const sequenceQuery = `SELECT sum(rank::HUGEINT * (8 * l_orderkey + l_linenumber)) %% (1::HUGEINT << 64)
+FROM (SELECT row_number() OVER (ORDER BY %s, rowid) AS rank, l_orderkey, l_linenumber FROM lineitem) WHERE rank <= %d;`
 
 var timerLine = regexp.MustCompile(`Run Time \(s\): real ([0-9.]+)`)
 
-// timeDuckDB loads the table into DuckDB's memory, and sorts it there, once to warm up
-// and then for each round. It fails unless DuckDB finds the given sequence too.
-func timeDuckDB(ctx context.Context, c config, table []arrow.RecordBatch, sequence uint64) (r result, err error) {
-	dir, err := os.MkdirTemp("", "lineitem")
-	if err != nil {
-		return r, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if err := writeParquet(filepath.Join(dir, "lineitem.parquet"), table); err != nil {
-		return r, err
-	}
-	cmd := exec.CommandContext(ctx, c.duckdb, "-init", os.DevNull, "-bail", "-csv", "-noheader")
-	cmd.Dir, cmd.Stderr = dir, os.Stderr
-	cmd.Stdin = strings.NewReader(fmt.Sprintf("SELECT version();\nSET threads = %d;\n", c.workers) +
-		"CREATE TABLE lineitem AS FROM 'lineitem.parquet';\nEXPLAIN " + timedQuery +
-		".timer on\n" + strings.Repeat(timedQuery, 1+c.rounds) + ".timer off\n" + sequenceQuery)
-	out, err := cmd.Output()
-	if err != nil {
-		return r, fmt.Errorf("running DuckDB: %w", err)
-	}
-	timers := timerLine.FindAllSubmatch(out, -1)
-	switch {
-	case !bytes.Contains(out, []byte("ORDER_BY")):
-		return r, errors.New("DuckDB's plan has no sort")
-	case !bytes.Contains(out, fmt.Appendf(nil, "sequence %d\n", sequence)):
-		return r, errors.New("DuckDB's order is not arrowsort's")
-	case len(timers) != 1+c.rounds:
-		return r, fmt.Errorf("DuckDB printed %d times for %d sorts", len(timers), 1+c.rounds)
-	}
-	r.name = fmt.Sprintf("DuckDB %s, in memory", bytes.Fields(out)[0])
-	for _, timer := range timers[1:] {
-		elapsed, err := time.ParseDuration(string(timer[1]) + "s")
-		if err != nil {
-			return r, err
-		}
-		r.times = append(r.times, elapsed)
-	}
-	return r, nil
+func (b *bench) duckDBCommand(ctx context.Context) *exec.Cmd {
+	return exec.CommandContext(ctx, b.duckdb, "-init", os.DevNull, "-bail", "-list", "-noheader", "-cmd", fmt.Sprint("SET threads = ", b.workers))
 }
 
-func writeParquet(path string, table []arrow.RecordBatch) error {
-	f, err := os.Create(path)
+// runDuckDB runs a script in a process of its own.
+func (b *bench) runDuckDB(ctx context.Context, script string) ([]byte, error) {
+	cmd := b.duckDBCommand(ctx)
+	cmd.Dir, cmd.Stdin, cmd.Stderr = b.dir, strings.NewReader(script+"\n"), os.Stderr
+	out, err := cmd.Output()
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("running DuckDB: %w", err)
 	}
-	quick := parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithStats(false), parquet.WithStoreDecimalAsInteger(true))
-	w, err := pqarrow.NewFileWriter(schema, f, quick, pqarrow.DefaultWriterProps())
+	return out, nil
+}
+
+// startDuckDB returns once DuckDB has the table in its memory.
+func (b *bench) startDuckDB(ctx context.Context) (err error) {
+	if b.duck, err = b.startPeer(b.duckDBCommand(ctx)); err == nil {
+		b.duck.version, err = b.askDuckDB("CREATE TABLE lineitem AS FROM 'lineitem.parquet';\nSELECT version();")
+	}
 	if err != nil {
-		return errors.Join(err, f.Close())
+		return fmt.Errorf("running DuckDB: %w; pass -duckdb= to go without it", err)
 	}
-	for i := 0; i < len(table) && err == nil; i++ {
-		err = w.Write(table[i])
+	return nil
+}
+
+func (b *bench) askDuckDB(script string) (string, error) {
+	return b.duck.ask(script + "\nSELECT '" + endOfAnswer + "';")
+}
+
+// duckDBEntries returns DuckDB's ways to do a job. It fails unless DuckDB finds the wanted sequence too.
+func (b *bench) duckDBEntries(limit int, want *summary) (entries []*entry, err error) {
+	sequence, err := b.askDuckDB(fmt.Sprintf(sequenceQuery, b.key, want.rows))
+	if err != nil {
+		return nil, err
 	}
-	return errors.Join(err, w.Close()) // This closes f too.
+	if sequence != fmt.Sprint(want.sequence) {
+		return nil, errors.New("DuckDB's order is not arrowsort's")
+	}
+	type way struct{ name, setting string }
+	query, operator, ways := fmt.Sprintf(timedQuery, b.key, ""), "ORDER_BY", []way{{}}
+	if limit > 0 {
+		// By default DuckDB fetches a top N's other columns afterwards only if N is at most 50.
+		query, operator, ways = fmt.Sprintf(timedQuery, b.key, fmt.Sprint("LIMIT ", limit)), "TOP_N", []way{
+			{"", "RESET late_materialization_max_rows;\n"},
+			{", late materialization", fmt.Sprintf("SET late_materialization_max_rows = %d;\n", limit)},
+		}
+	}
+	for _, way := range ways {
+		plan, err := b.askDuckDB(way.setting + "EXPLAIN " + query + query) // This warms up too.
+		if err != nil {
+			return nil, err
+		}
+		if !strings.Contains(plan, operator) {
+			return nil, errors.New("DuckDB's plan has no sort")
+		}
+		entries = append(entries, &entry{name: "DuckDB " + b.duck.version + way.name, run: func() (time.Duration, error) {
+			out, err := b.askDuckDB(way.setting + ".timer on\n" + query + ".timer off")
+			if err != nil {
+				return 0, err
+			}
+			timer := timerLine.FindStringSubmatch(out)
+			if timer == nil {
+				return 0, errors.New("DuckDB printed no time")
+			}
+			return time.ParseDuration(timer[1] + "s")
+		}})
+	}
+	return entries, nil
 }

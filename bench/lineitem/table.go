@@ -107,12 +107,14 @@ func generate(rows int) (table []arrow.RecordBatch) {
 
 // A summary stands for a sequence of rows.
 type summary struct {
+	key      int // the column that they should be in the order of
 	rows     uint64
 	contents uint64 // the sum of the rows' hashes, which no order changes
 	sequence uint64 // the sum of each row's identity times its rank, counted from 1
-	unsorted bool   // by ship date and then identity, which is the order of the input
+	keys     uint64 // the same for its key, which an unstable sort leaves alike
+	unsorted bool   // by key and then identity, which is the order of the input
 
-	lastDate     arrow.Date32
+	lastKey      int64
 	lastIdentity int64
 	hashes       []uint64
 }
@@ -138,13 +140,31 @@ func (s *summary) add(batch arrow.RecordBatch) {
 		}
 	}
 	orders, lines := batch.Column(orderKey).(*array.Int64), batch.Column(lineNumber).(*array.Int64)
-	for i, date := range batch.Column(shipDate).(*array.Date32).Date32Values() {
-		identity := 8*orders.Value(i) + lines.Value(i)
-		s.unsorted = s.unsorted || date < s.lastDate || date == s.lastDate && identity <= s.lastIdentity
-		s.rows, s.lastDate, s.lastIdentity = s.rows+1, date, identity
+	for i := range s.hashes {
+		key, identity := integerAt(batch.Column(s.key), i), 8*orders.Value(i)+lines.Value(i)
+		s.unsorted = s.unsorted || key < s.lastKey || key == s.lastKey && identity <= s.lastIdentity
+		s.rows, s.lastKey, s.lastIdentity = s.rows+1, key, identity
 		s.contents += s.hashes[i]
+		s.keys += s.rows * uint64(key)
 		s.sequence += s.rows * uint64(identity)
 	}
+}
+
+// keyColumn returns the number of a column of dates or integers.
+func keyColumn(name string) (int, error) {
+	for _, i := range schema.FieldIndices(name) {
+		if id := schema.Field(i).Type.ID(); id == arrow.DATE32 || id == arrow.INT64 {
+			return i, nil
+		}
+	}
+	return 0, fmt.Errorf("the table has no column %q of dates or integers", name)
+}
+
+func integerAt(column arrow.Array, i int) int64 {
+	if dates, ok := column.(*array.Date32); ok {
+		return int64(dates.Value(i))
+	}
+	return column.(*array.Int64).Value(i)
 }
 
 // check returns an error unless s is of the input's rows, stably sorted.

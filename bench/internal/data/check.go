@@ -57,6 +57,7 @@ func (t *Tally) Add(key, value []byte) {
 }
 
 // AddInteger is Add for a numeric key with no value, once Add has had the first.
+// For so little, Add would take as long as the sort.
 func (t *Tally) AddInteger(key []byte) {
 	n := binary.BigEndian.Uint64(key)
 	if n < t.last {

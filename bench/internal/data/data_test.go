@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/csv"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ const n = 1000
 var shapes = []Keys{
 	Uniform, Sorted, Reversed, NearlySorted, Sixteen, Zipf, Equal,
 	Timestamps, URLs, URLCounts, GoSource, Paths, Ascending, Descending, Shuffled, FewGroups, SharedPrefix, LastByte, Prefixes,
+	Mixed, Index,
 }
 
 type record struct{ key, value []byte }
@@ -141,15 +143,49 @@ func TestTallyCatchesWrongRecords(t *testing.T) {
 	}
 }
 
-func TestSkip(t *testing.T) {
-	set := Set{Keys: Uniform, N: n, Size: StandardSize}
-	var file bytes.Buffer
-	_, err := set.WriteRecords(&file)
-	require.NoError(t, err)
-	for _, framed := range [][]byte{nil, file.Bytes()} {
-		key, value := NewSource(framed).Skip(700).Next()
-		assert.Equal(t, records(t, set)[700], record{key, value})
+func TestDivide(t *testing.T) {
+	written := func(write func(io.Writer) (int, error)) []byte {
+		var file bytes.Buffer
+		_, err := write(&file)
+		require.NoError(t, err)
+		return file.Bytes()
 	}
+	standard, mixed := Set{Keys: Uniform, N: n, Size: StandardSize}, Set{Keys: Mixed, N: n}
+	integers, groups := Set{Keys: Shuffled, N: n, Size: 8}, Set{Keys: FewGroups, N: n, Size: 32}
+	for set, source := range map[Set]*Source{
+		standard: NewSource(nil),
+		mixed:    NewSource(written(mixed.WriteRecords)),
+		integers: NewTable(written(integers.WriteColumns), 8).Source(),
+		groups:   NewTable(written(groups.WriteColumns), 32).Source(),
+	} {
+		want := records(t, set)
+		for _, part := range source.Divide(n, 3) {
+			if set == groups {
+				rows := part.Rows()
+				require.Equal(t, part.N, rows.Len())
+				assert.Equal(t, want[7], record{rows.Key(7), rows.Value(7)})
+				least := make([]byte, 8)
+				rows.PutLeastKey(least, 5, 50)
+				assert.Equal(t, slices.MinFunc(want[5:50], byKey).key, least)
+			}
+			for range part.N {
+				key, value := part.Next()
+				require.Equal(t, want[0], record{key, value}, set)
+				want = want[1:]
+			}
+		}
+		assert.Empty(t, want)
+	}
+	_, err := mixed.WriteColumns(io.Discard)
+	assert.ErrorContains(t, err, "cannot be columns")
+}
+
+func TestMixedSizes(t *testing.T) {
+	var keys, values []int
+	for _, r := range records(t, Set{Keys: Mixed, N: n}) {
+		keys, values = append(keys, len(r.key)), append(values, len(r.value))
+	}
+	assert.Equal(t, []int{20, 32, 8, 119}, []int{slices.Min(keys), slices.Max(keys), slices.Min(values), slices.Max(values)})
 }
 
 // tallyOf tallies numeric keys and stamps, given in turn, in a copy of kind.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -50,6 +51,17 @@ const (
 	LastByte     Keys = "last-byte"     // 1 KiB, all but the last byte in common
 	Prefixes     Keys = "prefixes"      // one letter, 1 to 2,048 times
 )
+
+// Shapes whose keys are bytes of varied length, and cannot be lines.
+const (
+	// Mixed is a store's bulk load: hashes of 20 to 32 bytes, with values of 8 to 119.
+	Mixed Keys = "mixed"
+	// Index is a table's index: 28 bytes in common, one of 50,000 numbers in digits, and a row number.
+	Index Keys = "index"
+)
+
+// IndexStart is how every Index key starts: with a table's number, an index's, and some of a column.
+const IndexStart = "t\x80\x00\x00\x00\x00\x00\x00\x2a_i\x80\x00\x00\x00\x00\x00\x00\x02customer#"
 
 // Groups returns how many keys the shape draws from, or 0 if it is not made that way.
 func (k Keys) Groups() uint64 {
@@ -123,6 +135,20 @@ func (k Keys) appender(n uint64) (func(b []byte, i uint64) []byte, error) {
 		return func(b []byte, i uint64) []byte {
 			return first.Add(time.Duration(Random(i)%month)).AppendFormat(b, "2006-01-02T15:04:05.000000Z")
 		}, nil
+	case Mixed:
+		return func(b []byte, i uint64) []byte {
+			r := Random(i)
+			return append(binary.BigEndian.AppendUint64(b, r), make([]byte, 12+r>>8%13)...)
+		}, nil
+	case Index:
+		return func(b []byte, i uint64) []byte {
+			b = strconv.AppendUint(append(b, IndexStart...), Random(i)%50_000, 10)
+			return binary.BigEndian.AppendUint64(b, i)
+		}, nil
+	case Addresses:
+		return addresses(n), nil
+	case Requests:
+		return requests(n), nil
 	case URLs:
 		return appendURL, nil
 	case Paths:
@@ -158,18 +184,22 @@ func (k Keys) all(n int) (iter.Seq[[]byte], error) {
 	}, nil
 }
 
-// appendURL appends a URL of about 85 bytes. Few hosts and directories make
-// neighbours in sorted order share some 60 of them.
-func appendURL(b []byte, i uint64) []byte {
-	hosts := [...]string{"www.example.com", "www.example.com", "www.example.org", "static.assets.example.net"}
-	sections := [...]string{"catalog/products", "catalog/reviews", "support/articles", "community/threads"}
-	topics := [...]string{
+// The parts that URLs are made of.
+var (
+	URLHosts    = [...]string{"www.example.com", "www.example.com", "www.example.org", "static.assets.example.net"}
+	URLSections = [...]string{"catalog/products", "catalog/reviews", "support/articles", "community/threads"}
+	URLTopics   = [...]string{
 		"electronics", "electrical-supplies", "home-and-garden", "home-office",
 		"books", "sports-and-outdoors", "toys-and-games", "kitchen",
 	}
+)
+
+// appendURL appends a URL of about 85 bytes. Few hosts and directories make
+// neighbours in sorted order share some 60 of them.
+func appendURL(b []byte, i uint64) []byte {
 	r := Random(i)
 	return fmt.Appendf(b, "https://%s/%s/%s/%d/item-%d?ref=%d",
-		hosts[r%4], sections[r>>2%4], topics[r>>4%8], 2015+r>>8%10, r>>16%1e7, r>>48%1000)
+		URLHosts[r%4], URLSections[r>>2%4], URLTopics[r>>4%8], 2015+r>>8%10, r>>16%1e7, r>>48%1000)
 }
 
 // pathAppender returns a function that appends paths of about 70 bytes, as a build

@@ -63,7 +63,11 @@ func (s Set) WriteRecords(w io.Writer) (int, error) {
 		if !numeric || s.Size > len(key) {
 			value = binary.BigEndian.AppendUint64(value, rank[i]<<32|uint64(i))
 		}
-		value = append(value, pad.pick(Random(uint64(i)), s.Size-len(key)-len(value))...)
+		valueSize := s.Size - len(key)
+		if s.Keys == Mixed {
+			valueSize = int(Random(uint64(i)) >> 16 % 120)
+		}
+		value = append(value, pad.pick(Random(uint64(i)), valueSize-len(value))...)
 		record = AppendRecord(record[:0], key, value)
 		if _, err := out.Write(record); err != nil {
 			return 0, err

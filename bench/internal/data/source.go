@@ -20,11 +20,13 @@ func CutRecord(b []byte) (key, value, rest []byte) {
 	return b[FrameSize:keyEnd], b[keyEnd:end], b[end:]
 }
 
-// A Source hands out a data set's records in input order.
+// A Source hands out a data set's records in input order. It generates the standard
+// workload, unless it has framed records or a table.
 type Source struct {
-	framed   []byte
 	standard bool
-	next     uint64
+	framed   []byte // those that are still to come
+	table    Table
+	next     uint64 // the number of the next standard record or row
 	record   [StandardSize]byte
 	_        [64]byte // keeps the sources of two writers off one cache line
 }
@@ -32,40 +34,44 @@ type Source struct {
 // NewSource reads what Set.WriteRecords wrote. Given nil, it generates the standard workload.
 func NewSource(framed []byte) *Source { return &Source{framed: framed, standard: framed == nil} }
 
-// Skip returns a source that starts n records further on. The keys must be numeric,
-// so that all records have one size.
-func (s *Source) Skip(n int) *Source {
-	rest := *s
-	if s.standard {
-		rest.next += uint64(n)
-	} else if n > 0 {
-		key, value, _ := CutRecord(s.framed)
-		rest.framed = s.framed[n*(FrameSize+len(key)+len(value)):]
-	}
-	return &rest
+// A Part is the next N records of a source.
+type Part struct {
+	*Source
+	N int
 }
 
-// Integers reports whether the records are numeric keys with no values. For so little, Next
-// and Tally.Add would take as long as the sort, so Integer and Tally.AddInteger stand in.
-func (s *Source) Integers() bool {
-	if len(s.framed) == 0 {
-		return false
+// Divide returns the next n records as so many equal parts, each with a source of its own.
+func (s *Source) Divide(n, parts int) []Part {
+	all, rest := make([]Part, parts), *s
+	for i := range all {
+		if i > 0 {
+			rest.skip(all[i-1].N)
+		}
+		start := rest
+		all[i] = Part{&start, n*(i+1)/parts - n*i/parts}
 	}
-	key, value, _ := CutRecord(s.framed)
-	return len(key) == 8 && len(value) == 0
+	return all
 }
 
-// Integer returns the key that is i records further on.
-func (s *Source) Integer(i int) []byte { return s.framed[i*(FrameSize+8)+FrameSize:][:8] }
+func (s *Source) skip(n int) {
+	s.next += uint64(n)
+	for ; s.framed != nil && n > 0; n-- {
+		_, _, s.framed = CutRecord(s.framed)
+	}
+}
 
 // Next returns a record that lasts until the next call. The caller keeps count.
 func (s *Source) Next() (key, value []byte) {
-	if !s.standard {
+	switch {
+	case s.standard:
+		binary.BigEndian.PutUint64(s.record[:], Random(s.next))
+		binary.BigEndian.PutUint64(s.record[8:], s.next)
+		key, value = s.record[:8], s.record[8:]
+	case s.framed != nil:
 		key, value, s.framed = CutRecord(s.framed)
-		return key, value
+	default:
+		key, value = s.table.Key(int(s.next)), s.table.Value(int(s.next))
 	}
-	binary.BigEndian.PutUint64(s.record[:], Random(s.next))
-	binary.BigEndian.PutUint64(s.record[8:], s.next)
 	s.next++
-	return s.record[:8], s.record[8:]
+	return key, value
 }

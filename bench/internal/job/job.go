@@ -14,10 +14,15 @@ const (
 	Batches Kind = "batches" // the same, with a new sorter for every BatchSize records
 	Lines   Kind = "lines"   // sort a file of lines into another
 	Shuffle Kind = "shuffle" // run one map task, up to its committed files
+
+	Pipeline Kind = "lines through a script" // run a shell's script that has the command in it
 )
 
 // BatchSize is the number of records in each sort of a Batches job.
 const BatchSize = 100
+
+// MaxRehearsal bounds the records in a contender's untimed rehearsal. So many standard ones spill at 128 MiB.
+const MaxRehearsal = 2_000_000
 
 // A Job is the same for every contender in a case.
 type Job struct {
@@ -28,6 +33,9 @@ type Job struct {
 	Partitions int    `json:",omitempty"`
 	Workers    int    `json:",omitempty"` // also GOMAXPROCS, if it is above the cores; 0 is one for each core
 	Writers    int    `json:",omitempty"` // goroutines that add records, and then as many that read ranges; 0 is one plain caller
+	Script     string `json:",omitempty"` // the name of a Pipeline's
+	Columns    bool   `json:",omitempty"` // the input is a data.Table, as a database's would be
+	Available  int64  `json:",omitempty"` // bytes of the machine's memory that are left to it; 0 is all
 	Extras
 }
 
@@ -58,13 +66,17 @@ type Scratch string
 // The scratch spaces.
 const (
 	Encrypted       Scratch = "encrypted scratch space"
-	SlowScratch     Scratch = "scratch space held to 200 MB/s"
 	SleepingScratch Scratch = "scratch space that sleeps 1 ms for each 64 KiB"
 )
 
-// Runs is how many timed runs a process takes its median of. Sorts that last milliseconds get three.
+// Runs is how many timed runs a process takes its median of. Work that lasts milliseconds gets several.
 func (j Job) Runs() int {
-	if j.Kind == Pairs || j.Kind == Packed {
+	fewKept := j.Limit > 0 && j.Limit <= 1000
+	fewGroups := j.Fold && (j.Data.Keys == data.FewGroups || j.Data.Keys == data.SomeGroups)
+	switch {
+	case fewKept || fewGroups:
+		return 5
+	case j.Kind == Pairs || j.Kind == Packed:
 		return 3
 	}
 	return 1

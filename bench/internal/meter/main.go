@@ -14,6 +14,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/tungsort/tungsort/bench/internal/host"
 )
 
 func main() {
@@ -26,6 +28,7 @@ func main() {
 func meter(file string, argv []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	_ = host.DieFirst() // where it can: a contender that runs the machine out of memory is to be the one that pays
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	start := time.Now()

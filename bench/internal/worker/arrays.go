@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/tungsort/tungsort/bench/internal/data"
 	"github.com/tungsort/tungsort/bench/internal/job"
@@ -11,10 +9,6 @@ import (
 )
 
 func tungsortPairs(pairs, scratch []radix.Pair) { radix.SortPairs(pairs, scratch, radix.Order{}) }
-
-func slicesPairs(pairs, _ []radix.Pair) {
-	slices.SortFunc(pairs, func(a, b radix.Pair) int { return cmp.Compare(a.Prefix, b.Prefix) })
-}
 
 // pairs times a sort of pairs in memory that is mapped already.
 func pairs(sort func(pairs, scratch []radix.Pair)) contender {

@@ -60,20 +60,6 @@ func floorRecords(t job.Trial, in *data.Source, out *data.Tally) error {
 	return page.Mmap{}.Unmap(mapping)
 }
 
-// floorShuffle times writing the standard records to one file.
-func floorShuffle(whole job.Trial) (pass, error) {
-	path := filepath.Join(whole.TempDir, "floor")
-	return func(rehearsal bool) (timing, error) {
-		t := trialFor(whole, rehearsal)
-		stop := stopwatch()
-		err := writeRecords(path, t.Data.N, data.NewSource(nil))
-		elapsed := stop()
-		var in, out data.Tally
-		tallyInput(data.NewSource(nil), t.Data.N, &in)
-		return elapsed, errors.Join(err, readRecords(path, &out), out.Holds(&in))
-	}, nil
-}
-
 func writeRecords(path string, n int, in *data.Source) (err error) {
 	file, err := os.Create(path)
 	if err != nil {

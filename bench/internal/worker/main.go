@@ -15,6 +15,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tungsort/tungsort/bench/internal/data"
 	"github.com/tungsort/tungsort/bench/internal/job"
 )
 
@@ -25,15 +26,12 @@ type contender func(t job.Trial) (pass, error)
 // A rehearsal is not timed: it takes fewer records, and checks them more thoroughly.
 type pass func(rehearsal bool) (timing, error)
 
-// maxRehearsal bounds the records in a rehearsal. So many standard ones spill at 128 MiB.
-const maxRehearsal = 2_000_000
-
 // trialFor returns t as a pass does it. A rehearsal is also spared the waits that t builds in.
 func trialFor(t job.Trial, rehearsal bool) job.Trial {
 	if !rehearsal {
 		return t
 	}
-	t.Data.N = min(t.Data.N, maxRehearsal)
+	t.Data.N = min(t.Data.N, job.MaxRehearsal)
 	if t.Scratch != job.Encrypted {
 		t.Scratch = ""
 	}
@@ -46,18 +44,16 @@ func trialFor(t job.Trial, rehearsal bool) job.Trial {
 func contenders() map[string]contender {
 	return map[string]contender{
 		"pairs/tungsort":   pairs(tungsortPairs),
-		"pairs/slices":     pairs(slicesPairs),
 		"pairs/floor":      floorCopy(16),
 		"packed/tungsort":  tungsortPacked,
 		"packed/floor":     floorCopy(8),
-		"records/tungsort": sorting(tungsortRecords),
+		"records/tungsort": records(tungsortRecords, (*data.Tally).Sorts),
 		"records/lanrat":   sorting(lanratRecords),
 		"records/slices":   sorting(slicesRecords),
 		"records/floor":    moving(floorRecords),
 		"batches/tungsort": sorting(tungsortBatches),
 		"batches/slices":   sorting(slicesBatches),
 		"shuffle/tungsort": tungsortShuffle,
-		"shuffle/floor":    floorShuffle,
 	}
 }
 
@@ -72,6 +68,9 @@ func run(name, trial string) error {
 	var t job.Trial
 	if err := json.Unmarshal([]byte(trial), &t); err != nil {
 		return err
+	}
+	if name == "direct" {
+		return direct(t)
 	}
 	name = string(t.Kind) + "/" + name
 	if name == "lines/floor" {
@@ -88,7 +87,7 @@ func run(name, trial string) error {
 	if _, err := once(true); err != nil {
 		return err
 	}
-	if t.WarmUp && t.Data.N > maxRehearsal {
+	if t.WarmUp && t.Data.N > job.MaxRehearsal {
 		if _, err := once(false); err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math/rand/v2"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +18,7 @@ func sorterOptions(t job.Trial) (tungsort.Options, error) {
 	options := tungsort.Options{MemoryLimit: t.Budget, Workers: t.Workers, Limit: int64(t.Limit), Compare: comparator(t.Compare)}
 	if t.Fold {
 		options.Combine = addWords
+		options.MaxRecordSize = t.Data.Size // or else Split would fold the whole output to learn it
 	}
 	if t.Compare == job.PrefixedComparator {
 		options.Prefix = binary.BigEndian.Uint64
@@ -30,8 +30,6 @@ func sorterOptions(t job.Trial) (tungsort.Options, error) {
 	switch t.Scratch {
 	case job.Encrypted:
 		options.Scratch, err = scratch.Encrypted(disk)
-	case job.SlowScratch:
-		options.Scratch = delayedSpace{disk, new(throttle).wait}
 	case job.SleepingScratch:
 		options.Scratch = delayedSpace{disk, new(latency).wait}
 	default:
@@ -91,25 +89,6 @@ func (f delayedFile) Write(p []byte) (int, error) {
 func (f delayedFile) ReadAt(p []byte, off int64) (int, error) {
 	f.wait(len(p))
 	return f.File.ReadAt(p, off)
-}
-
-// A throttle is a disk that moves 200 MB a second, for all callers together.
-type throttle struct {
-	mu   sync.Mutex
-	idle time.Time // when the disk will have done all that it has been asked to
-}
-
-func (t *throttle) wait(n int) {
-	const perByte = time.Second / 200e6
-	const slack = 2 * time.Millisecond // a caller that oversleeps by this much costs the disk nothing
-	t.mu.Lock()
-	if earliest := time.Now().Add(-slack); t.idle.Before(earliest) {
-		t.idle = earliest
-	}
-	t.idle = t.idle.Add(time.Duration(n) * perByte)
-	done := t.idle
-	t.mu.Unlock()
-	time.Sleep(time.Until(done))
 }
 
 // A latency is a disk that takes 1 ms for each 64 KiB, and serves any number of callers at once.

@@ -14,28 +14,43 @@ import (
 // A recordFunc takes t.Data.N records from in and gives them to out. All of it is timed.
 type recordFunc func(t job.Trial, in *data.Source, out *data.Tally) error
 
+// A recordSetup looks at the input outside the timing, and returns the work that is timed.
+type recordSetup func(t job.Trial, in *data.Source) func(out *data.Tally) error
+
+// setup is the recordSetup of a function that needs none.
+func (f recordFunc) setup(t job.Trial, in *data.Source) func(out *data.Tally) error {
+	return func(out *data.Tally) error { return f(t, in, out) }
+}
+
 // sorting times f, whose output must be the input in order.
-func sorting(f recordFunc) contender { return records(f, (*data.Tally).Sorts) }
+func sorting(f recordFunc) contender { return records(f.setup, (*data.Tally).Sorts) }
 
 // moving times f, whose output must be the input in any order.
-func moving(f recordFunc) contender { return records(f, (*data.Tally).Holds) }
+func moving(f recordFunc) contender { return records(f.setup, (*data.Tally).Holds) }
 
-func records(f recordFunc, check func(out, in *data.Tally) error) contender {
+func records(setup recordSetup, check func(out, in *data.Tally) error) contender {
 	return func(whole job.Trial) (pass, error) {
-		framed, err := load(whole.Input)
+		file, err := load(whole.Input)
+		source := func() *data.Source {
+			if whole.Columns {
+				return data.NewTable(file, whole.Data.Size).Source()
+			}
+			return data.NewSource(file)
+		}
 		return func(rehearsal bool) (timing, error) {
 			t := trialFor(whole, rehearsal)
 			out := data.Tally{Ranked: !t.Data.Keys.Numeric(), Thorough: rehearsal && !t.Fold, Folded: t.Fold}
 			in := out
+			work := setup(t, source())
 			stop := stopwatch()
-			if err := f(t, data.NewSource(framed), &out); err != nil {
+			if err := work(&out); err != nil {
 				return timing{}, err
 			}
 			elapsed := stop()
 			if t.Limit > 0 {
-				return elapsed, checkTop(t, data.NewSource(framed), &in, &out)
+				return elapsed, checkTop(t, source(), &in, &out)
 			}
-			tallyInput(data.NewSource(framed), t.Data.N, &in)
+			tallyInput(source(), t.Data.N, &in)
 			return elapsed, check(&out, &in)
 		}, err
 	}

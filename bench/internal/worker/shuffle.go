@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/tungsort/tungsort/bench/internal/data"
+	"github.com/tungsort/tungsort/bench/internal/host"
 	"github.com/tungsort/tungsort/bench/internal/job"
 	"github.com/tungsort/tungsort/memory"
 	"github.com/tungsort/tungsort/scratch"
@@ -39,6 +40,9 @@ func tungsortShuffle(t job.Trial) (pass, error) {
 		}
 		task := budget.NewTask("map")
 		err = mapTask(s, task, t)
+		if err == nil && t.Available > 0 {
+			err = host.Flush(t.TempDir)
+		}
 		elapsed = stop()
 		return elapsed, errors.Join(err, checkShuffle(s, task, t), s.Remove())
 	}, cmp.Or(badCodec, err)

@@ -11,26 +11,32 @@ import (
 	"github.com/tungsort/tungsort/memory"
 )
 
-func tungsortRecords(t job.Trial, in *data.Source, out *data.Tally) error {
-	options, err := sorterOptions(t)
-	if err != nil {
+// tungsortRecords divides the input among the writers, which is not timed: a database knows where its rows are.
+func tungsortRecords(t job.Trial, in *data.Source) func(out *data.Tally) error {
+	writers := t.Writers
+	if writers == job.PerWorker {
+		writers = t.Workers
+	}
+	parts := in.Divide(t.Data.N, max(writers, 1))
+	return func(out *data.Tally) error {
+		options, err := sorterOptions(t)
+		if err != nil {
+			return err
+		}
+		s, err := tungsort.New(context.Background(), options)
+		if err != nil {
+			return err
+		}
+		if writers == 0 {
+			err = oneCaller(s, t, parts[0], out)
+		} else {
+			err = writersAndRanges(s, t, parts, out)
+		}
+		stats := s.Stats()
+		err = errors.Join(err, s.Close())
+		fmt.Printf("bytes spilled: %d\nmerge passes: %d\n", stats.BytesSpilled, stats.MergePasses) // as the command's --stats
 		return err
 	}
-	s, err := tungsort.New(context.Background(), options)
-	if err != nil {
-		return err
-	}
-	switch t.Writers {
-	case 0:
-		err = oneCaller(s, t.Data.N, in, out)
-	case job.PerWorker:
-		err = writersAndRanges(s, t.Workers, t.Data.N, in, out)
-	default:
-		err = writersAndRanges(s, t.Writers, t.Data.N, in, out)
-	}
-	stats := s.Stats()
-	fmt.Printf("bytes spilled: %d\nmerge passes: %d\n", stats.BytesSpilled, stats.MergePasses) // as the command's --stats
-	return errors.Join(err, s.Close())
 }
 
 func tungsortBatches(t job.Trial, in *data.Source, out *data.Tally) (err error) {
@@ -46,23 +52,35 @@ func tungsortBatches(t job.Trial, in *data.Source, out *data.Tally) (err error) 
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(oneCaller(s, min(left, job.BatchSize), in, out), s.Close()); err != nil {
+		batch := data.Part{Source: in, N: min(left, job.BatchSize)}
+		if err := errors.Join(oneCaller(s, t, batch, out), s.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// oneCaller adds n records and reads them back, all on this goroutine.
-func oneCaller(s *tungsort.Sorter, n int, in *data.Source, out *data.Tally) error {
-	for range n {
-		if err := s.Add(in.Next()); err != nil {
-			return err
-		}
+// oneCaller adds the records and reads them back, all on this goroutine.
+func oneCaller(s *tungsort.Sorter, t job.Trial, in data.Part, out *data.Tally) error {
+	if err := addToSorter(s, t, in); err != nil {
+		return err
 	}
 	it, err := s.Sorted()
 	if err != nil {
 		return err
+	}
+	return drain(it, t, out)
+}
+
+// drain tallies all that an iterator has.
+func drain(it *tungsort.Iterator, t job.Trial, out *data.Tally) error {
+	integers := t.Columns && t.Data.Size == 8 && !out.Thorough
+	if integers && it.Next() {
+		out.Add(it.Key(), nil)
+		for it.Next() {
+			out.AddInteger(it.Key())
+		}
+		return it.Err()
 	}
 	for it.Next() {
 		out.Add(it.Key(), it.Value())

@@ -6,14 +6,18 @@ import (
 
 	"github.com/tungsort/tungsort"
 	"github.com/tungsort/tungsort/bench/internal/data"
+	"github.com/tungsort/tungsort/bench/internal/job"
 )
 
-// writersAndRanges adds n records through so many writers, each with an equal part of
-// the input, and then reads as many ranges side by side, or fewer if Split says so.
-func writersAndRanges(s *tungsort.Sorter, writers, n int, in *data.Source, out *data.Tally) (err error) {
-	err = sideBySide(writers, func(i int) error {
-		from, to := n*i/writers, n*(i+1)/writers
-		return write(s, to-from, in.Skip(from))
+// writersAndRanges adds each part through a writer of its own, and then reads as many
+// ranges side by side, or fewer if Split says so.
+func writersAndRanges(s *tungsort.Sorter, t job.Trial, parts []data.Part, out *data.Tally) (err error) {
+	err = sideBySide(len(parts), func(i int) error {
+		w, err := s.NewWriter()
+		if err != nil {
+			return err
+		}
+		return errors.Join(addToWriter(w, t, parts[i]), w.Close())
 	})
 	if err != nil {
 		return err
@@ -23,7 +27,7 @@ func writersAndRanges(s *tungsort.Sorter, writers, n int, in *data.Source, out *
 		return err
 	}
 	defer func() { err = errors.Join(err, result.Close()) }()
-	ranges, err := result.Split(writers)
+	ranges, err := result.Split(len(parts))
 	if err != nil {
 		return err
 	}
@@ -33,42 +37,15 @@ func writersAndRanges(s *tungsort.Sorter, writers, n int, in *data.Source, out *
 		if err != nil {
 			return err
 		}
-		tally, integers := *out, in.Integers() && !out.Thorough // a copy: neighbours in tallies share cache lines
-		for it.Next() {
-			if tally.Add(it.Key(), it.Value()); integers {
-				break
-			}
-		}
-		for it.Next() {
-			tally.AddInteger(it.Key())
-		}
+		tally := *out // a copy: neighbours in tallies share cache lines
+		err = drain(it, t, &tally)
 		tallies[i] = tally
-		return it.Err()
+		return err
 	})
 	for i := range tallies {
 		out.Append(&tallies[i])
 	}
 	return err
-}
-
-func write(s *tungsort.Sorter, n int, in *data.Source) (err error) {
-	w, err := s.NewWriter()
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, w.Close()) }()
-	if in.Integers() {
-		for i := 0; i < n && err == nil; i++ {
-			err = w.Add(in.Integer(i), nil)
-		}
-		return err
-	}
-	for range n {
-		if err := w.Add(in.Next()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // sideBySide calls f with each number below n, on a goroutine for each.

@@ -3,12 +3,14 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.IntFunction;
 import org.apache.spark.PartitionIdPassthrough;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
@@ -50,6 +52,8 @@ import scala.reflect.ClassTag;
  */
 public final class SparkPeer {
   private static final int WARM_UPS = setting("PEER_WARM_UPS", 2);
+  private static final int WARM_UP_RECORDS = setting("PEER_WARM_UP_RECORDS", Integer.MAX_VALUE);
+  private static final boolean SYNC = setting("PEER_SYNC", 0) != 0;
   private static final int RUNS = setting("PEER_RUNS", 3);
   private static final int RECORD_BYTES = 96;
 
@@ -91,14 +95,14 @@ public final class SparkPeer {
       case "packed" -> median(packed(n, Integer.parseInt(args[2])));
       case "extsort" -> {
         try (JavaSparkContext spark = start(args[2], args[3])) {
-          DataSet set = args.length > 4 ? DataSet.load(Path.of(args[4]), n, args[5].equals("text")) : null;
-          yield median(() -> spark.parallelize(List.of(0), 1)
-              .map(unused -> set == null ? extsort(n) : extsort(set)).first());
+          DataSet set = args.length > 4 ? DataSet.load(Path.of(args[4]), args[5].equals("text")) : null;
+          yield median(n, records -> () -> spark.parallelize(List.of(0), 1)
+              .map(unused -> set == null ? extsort(records) : extsort(set, records)).first());
         }
       }
       case "shuffle" -> {
         try (JavaSparkContext spark = start(args[2], args[3])) {
-          yield median(() -> shuffle(spark, n, Integer.parseInt(args[4])));
+          yield median(n, records -> () -> shuffle(spark, records, Integer.parseInt(args[4])));
         }
       }
       default -> throw new IllegalArgumentException("unknown workload " + args[0]);
@@ -116,7 +120,16 @@ public final class SparkPeer {
   }
 
   private static double median(Trial trial) throws Exception {
-    for (int i = 0; i < WARM_UPS; i++) trial.run();
+    return median(trial, trial);
+  }
+
+  /** Times a trial of n records, after warm-ups that may have fewer. */
+  private static double median(int n, IntFunction<Trial> trialOf) throws Exception {
+    return median(trialOf.apply(Math.min(n, WARM_UP_RECORDS)), trialOf.apply(n));
+  }
+
+  private static double median(Trial warmUp, Trial trial) throws Exception {
+    for (int i = 0; i < WARM_UPS; i++) warmUp.run();
     double[] seconds = new double[RUNS];
     for (int i = 0; i < RUNS; i++) seconds[i] = trial.run();
     Arrays.sort(seconds);
@@ -219,10 +232,10 @@ public final class SparkPeer {
    * each, little-endian), the key, and the value. A value starts with a stamp, whose high half is the
    * rank of a text key. A record with no value has its key for a stamp.
    */
-  private record DataSet(long address, int n, boolean text, long stamps) implements Serializable {
+  private record DataSet(long address, boolean text) implements Serializable {
     static final int FRAME = 8;
 
-    static DataSet load(Path path, int n, boolean text) throws IOException {
+    static DataSet load(Path path, boolean text) throws IOException {
       long address = Platform.allocateMemory(Files.size(path));
       try (InputStream in = Files.newInputStream(path)) {
         byte[] buffer = new byte[1 << 16];
@@ -231,6 +244,11 @@ public final class SparkPeer {
           Platform.copyMemory(buffer, Platform.BYTE_ARRAY_OFFSET, null, to, read);
         }
       }
+      return new DataSet(address, text);
+    }
+
+    /** Adds up the stamps of the first n records. */
+    long stamps(int n) {
       long stamps = 0;
       long at = address;
       for (int i = 0; i < n; i++) {
@@ -239,18 +257,18 @@ public final class SparkPeer {
         stamps += word(null, at + FRAME + (valueLength == 0 ? 0 : keyLength));
         at += FRAME + keyLength + valueLength;
       }
-      return new DataSet(address, n, text, stamps);
+      return stamps;
     }
   }
 
-  /** Sorts a data set. A record with a text key keeps its frame, which tells the comparator where the key ends. */
-  private static double extsort(DataSet set) throws Exception {
+  /** Sorts n records of a data set. A record with a text key keeps its frame, which tells the comparator where the key ends. */
+  private static double extsort(DataSet set, int n) throws Exception {
     boolean text = set.text();
     int skipped = text ? 0 : DataSet.FRAME;
     long start = System.nanoTime();
     UnsafeExternalSorter sorter = sorter(text);
     long at = set.address();
-    for (int i = 0; i < set.n(); i++) {
+    for (int i = 0; i < n; i++) {
       int keyLength = Platform.getInt(null, at);
       int length = DataSet.FRAME + keyLength + Platform.getInt(null, at + 4);
       long prefix = word(null, at + DataSet.FRAME); // after a short key, this reads into its stamp
@@ -273,8 +291,9 @@ public final class SparkPeer {
       stamps += stamp;
     }
     sorter.cleanupResources();
-    check(count == set.n() && stamps == set.stamps(), "records lost");
-    return since(start);
+    double seconds = since(start);
+    check(count == n && stamps == set.stamps(n), "records lost");
+    return seconds;
   }
 
   /** Reads a big-endian word on a little-endian machine. */
@@ -319,10 +338,20 @@ public final class SparkPeer {
         ClassTag.apply(Integer.class), ClassTag.apply(UnsafeRow.class), ClassTag.apply(UnsafeRow.class));
     long start = System.nanoTime();
     Await.result(spark.sc().submitMapStage(dependency), Duration.Inf());
+    if (SYNC) syncMapOutput();
     double seconds = since(start);
     checkMapOutput(dependency.shuffleId(), n, partitions);
     SparkEnv.get().shuffleManager().unregisterShuffle(dependency.shuffleId());
     return seconds;
+  }
+
+  /** Puts the map output on the disk. The spills have been deleted by now. */
+  private static void syncMapOutput() throws IOException {
+    for (var file : CollectionConverters.asJava(SparkEnv.get().blockManager().diskBlockManager().getAllFiles())) {
+      try (FileChannel channel = FileChannel.open(file.toPath())) {
+        channel.force(true);
+      }
+    }
   }
 
   /** Reads the map output back: every record must be there, in its partition. */

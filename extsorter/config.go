@@ -61,9 +61,13 @@ func (c *config) leastMemory() int64 {
 }
 
 func (c *config) rules() plan.Rules {
-	return plan.Rules{
+	rules := plan.Rules{
 		Workers: c.Workers, SpillAfter: c.SpillAfter, Limit: c.Limit,
-		Folds: c.folds(), Combines: c.Combine != nil, Compares: c.Order.Compare != nil, Partitioned: c.partitions != nil,
+		Folds: c.folds(), Combines: c.Combine != nil, Compares: c.Order.Compare != nil,
 		WriteOverhead: c.writing().Overhead(), ReadOverhead: c.reading().Overhead(),
 	}
+	if c.partitions != nil {
+		rules.Partitioned, rules.DecentBatch = true, c.partitions.DecentBatch()
+	}
+	return rules
 }

@@ -63,30 +63,32 @@ func (s *Sorter) merge(pairs []radix.Pair, mid int) {
 	copy(left, pairs)
 	a, b := s.keyOf(left[0]), s.keyOf(right[0])
 	// The records of a small merge are still in the cache from the merges below it.
-	const lookAhead = 4
 	far := len(pairs) > 512 || s.Merging
-	for out := 0; !s.stopped(1); out++ {
+	const stride = stopEvery / 8 // comparisons that are counted at once
+	for out := 0; out%stride != 0 || !s.stopped(min(stride, len(pairs)-out)); out++ {
 		if s.before(b, a) {
 			if pairs[out], right = right[0], right[1:]; len(right) == 0 {
 				copy(pairs[out+1:], left)
 				return
 			}
-			if far && len(right) > lookAhead {
-				s.prefetch(right[lookAhead])
-			}
-			b = s.keyOf(right[0])
+			b = s.firstKey(right, far)
 		} else {
 			if pairs[out], left = left[0], left[1:]; len(left) == 0 {
 				return
 			}
-			if far && len(left) > lookAhead {
-				s.prefetch(left[lookAhead])
-			}
-			a = s.keyOf(left[0])
+			a = s.firstKey(left, far)
 		}
 	}
 }
 
-func (s *Sorter) prefetch(p radix.Pair) {
-	prefetch.Range(firstByte(record.Locate(s.Pages, p.Pointer)), record.Header+15)
+// firstKey returns the key of the first pair. If the records are far, it asks for a later one.
+func (s *Sorter) firstKey(pairs []radix.Pair, far bool) []byte {
+	const lookAhead, keyStart = 4, 48
+	if far && len(pairs) > lookAhead {
+		prefetch.Range(firstByte(record.Locate(s.Pages, pairs[lookAhead].Pointer)), record.Header+keyStart)
+	}
+	if s.hasEntries() { // as nearly always, and then with no further call
+		return record.Entry(record.Locate(s.Pages, pairs[0].Pointer)).Key()
+	}
+	return s.keyOf(pairs[0])
 }

@@ -115,6 +115,9 @@ func (s *Sorter) inOrder(pairs []radix.Pair) bool {
 
 func pageOf(p radix.Pair) int { return pointer.Address(p.Pointer).Page() }
 
+// hasEntries reports whether every pair points to an entry.
+func (s *Sorter) hasEntries() bool { return s.Key == nil && s.Layouts == nil && !s.Layout.Fixed() }
+
 func (s *Sorter) keyOf(p radix.Pair) []byte {
 	b := record.Locate(s.Pages, p.Pointer)
 	switch {

@@ -54,7 +54,7 @@ func (s *Sorter) loadWords(pairs []radix.Pair, depth int) bool {
 		switch {
 		case s.stopped(count):
 			return false
-		case s.Key == nil && s.Layouts == nil && !s.Layout.Fixed():
+		case s.hasEntries():
 			entryWords(pairs, count, s.Pages, pivot, depth)
 		default:
 			for i := range count {

@@ -33,6 +33,16 @@ func (*Options) Cost(_ record.Layout, size int, _ bool) int64 {
 	return int64(size - record.Header + lengthSize + 2*pointerSize)
 }
 
+// DecentBatch returns the size from which a larger batch gains little. Each partition of a batch
+// has a header of its own, and with a codec a stream of its own, which needs far more bytes to pay.
+func (o *Options) DecentBatch() int64 {
+	each := int64(4 << 10)
+	if o.Codec != codec.None {
+		each = 256 << 10
+	}
+	return each * int64(o.Partitions)
+}
+
 // A grouping is what the two kinds of batch do differently.
 type grouping interface {
 	// add takes entries for as long as there is room, and returns how many, and their size.

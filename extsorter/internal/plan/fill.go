@@ -69,9 +69,9 @@ func (p *planner) divide() division {
 	case d.longRuns:
 		// Runs cannot have what batches take, so those are small, but still worth a goroutine.
 		d.quota = min(d.room/int64(8*d.writers), max(d.room/20, minParallelBatch/4*3), cachedBatch)
-	case p.Spilling && (p.Slow || p.Partitioned):
-	case p.Spilling:
-		d.quota = min(d.quota, cachedBatch<<min(p.Runs/doubleEvery, 16))
+	case p.Spilling && p.Slow:
+	case p.Spilling: // the runs in memory stay there, if the batches leave them room
+		d.quota = min(d.quota, max(cachedBatch<<min(p.Runs/doubleEvery, 16), p.DecentBatch))
 	case p.Partitioned: // such batches gain little from the cache, and much from fewer runs
 		d.quota /= 4
 	case p.Limit > 0:

@@ -61,6 +61,8 @@ type Rules struct {
 	Compares bool
 	// Partitioned says that batches are grouped by partition, and not sorted by key.
 	Partitioned bool
+	// DecentBatch, if positive, is the least batch that has enough bytes for each partition.
+	DecentBatch int64
 	// WriteOverhead and ReadOverhead are what a set of buffers takes beside the bytes that it
 	// moves at once. Most of it is a codec's state.
 	WriteOverhead, ReadOverhead int64

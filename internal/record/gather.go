@@ -9,7 +9,7 @@ const (
 	ahead = prefetch.Ahead
 	// minGather is the size of the smallest record that gather takes.
 	minGather = 16
-	// longRecord is the size from which the runtime's copy, with its wider moves, is the faster.
+	// longRecord is the size beyond which a prefetch.Span covers only the start of a record.
 	longRecord = 512
 )
 

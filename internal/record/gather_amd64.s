@@ -14,6 +14,7 @@
 #define FLOOR  R13 // the least for UNTIL
 #define WIDE   R14 // the size from which a record takes wide moves
 #define UNTIL  R15 // the moves go on until BX has reached this
+#define NEXT   R15 // in its place, for a long record
 
 // LOCATE turns the address in RECORD, 13 bits of page and 51 of offset, into a pointer.
 #define LOCATE \
@@ -111,11 +112,33 @@ narrow:
 
 wide:
 	LEAQ -32(SIZE), DX
+	CMPQ SIZE, $const_longRecord
+	JGT  long
 
 wider:
 	MOVE(VMOVDQU, Y0, 32)
 	CMPQ BX, UNTIL
 	JLT  wider
+	VZEROUPPER
+	JMP  copied
+
+	// Only the start of a long record has been prefetched. So each line that is copied asks for
+	// the same line of the next record, which NEXT points to if there is one.
+long:
+	MOVQ  RECORD, NEXT
+	LEAQ  (const_ahead-1)(LAST), AX
+	CMPQ  COUNT, AX
+	JGE   longer
+	MOVQ  24(PAIR), RECORD
+	LOCATE
+	XCHGQ RECORD, NEXT
+
+longer:
+	PREFETCHT0 (NEXT)(BX*1)
+	MOVE(VMOVDQU, Y0, 32)
+	MOVE(VMOVDQU, Y0, 32)
+	CMPQ BX, SIZE
+	JLT  longer
 	VZEROUPPER
 
 copied:

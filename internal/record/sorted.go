@@ -140,8 +140,6 @@ func (s *Sorted) Gather(dst []byte, most int) Block {
 		for i := range most {
 			size += copy(dst[size:], s.Bytes(i)[:s.Size])
 		}
-	case s.Typical > longRecord:
-		size, most = gatherGo(dst, s.Pairs, most, s.Pages, s.Size, prefetch.Span(s.Typical-1))
 	default:
 		size, most = gather(dst, s.Pairs, most, s.Pages, s.Size, prefetch.Span(s.Typical-1))
 	}

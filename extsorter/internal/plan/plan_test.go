@@ -226,6 +226,16 @@ func TestRunsInMemoryMakeWayForEveryBatch(t *testing.T) {
 	assert.Equal(t, Spill, Next(s, &need).Kind, "the writer could fill a third batch while two are written")
 }
 
+func TestAMapTaskSpillsItsRunsOnlyForTheSakeOfItsPartitions(t *testing.T) {
+	for decent, want := range map[int64]StepKind{mib: Grant, 512 * mib: Spill} {
+		s := sorter(128*mib, inMemory(12, 8*mib)...)
+		s.Spilling, s.Partitioned, s.DecentBatch = true, true, decent
+		need := asked(fill(0))
+		need.Share = s.Share
+		assert.Equal(t, want, Next(s, &need).Kind, "a decent batch has %d bytes", decent)
+	}
+}
+
 func TestOnlyALoneBatchIsHalved(t *testing.T) {
 	for share, want := range map[int64]bool{mib / 2: false, 3 * mib: true, 64 * mib: false} {
 		s, need := sorter(share), fill(share/2)

@@ -56,10 +56,11 @@ type checker struct {
 // checkBlock returns the text from the first record that is out of order, or that is bad as its
 // error says. An error with no text is a failure to keep the block's last record.
 func (c *checker) checkBlock(text []byte) (rest []byte, err error) {
-	j, previous, count := c.job, c.last.keyed, int64(0)
+	// A keyed is too large for registers, and to copy one for each record would take a fifth of the time.
+	j, records, count := c.job, [2]keyed{c.last.keyed}, int64(0)
 	defer func() { j.records.Add(count) }()
 	for table := j.opts.CSV; len(text) > 0; text = rest {
-		var current keyed
+		previous, current := &records[count&1], &records[^count&1]
 		current.line, rest = j.format.Cut(text)
 		if table != nil && table.Skips(current.line) {
 			continue
@@ -73,10 +74,9 @@ func (c *checker) checkBlock(text []byte) (rest []byte, err error) {
 				return text, nil
 			}
 		}
-		previous = current
 	}
 	if count == 0 {
 		return nil, nil
 	}
-	return nil, c.last.set(previous)
+	return nil, c.last.set(records[count&1])
 }

@@ -31,7 +31,7 @@ func (j *Job) keyOf(buf, record []byte) ([]byte, error) {
 }
 
 // compare returns the order of two records.
-func (j *Job) compare(a, b keyed) int {
+func (j *Job) compare(a, b *keyed) int {
 	switch {
 	case a.key == nil || b.key == nil:
 		return j.order.Compare(a.line, b.line)

@@ -113,7 +113,7 @@ func (o *mergeOutput) full() bool { return o.left == 0 }
 // put takes the next record.
 func (o *mergeOutput) put(j *Job, record keyed) error {
 	if o.previous != nil {
-		if o.previous.line != nil && j.compare(o.previous.keyed, record) == 0 {
+		if o.previous.line != nil && j.compare(&o.previous.keyed, &record) == 0 {
 			o.count++
 			return nil
 		}

@@ -144,6 +144,36 @@ func TestAHashTableFoldsOnArrival(t *testing.T) {
 	}
 }
 
+func TestALargerBatchFoldsOnAndLeavesTheGapsBehind(t *testing.T) {
+	for _, results := range [][2]string{{"same", "same"}, {"s", "s"}, {"longer", "longest"}} {
+		rules, result := newRules(t, 8<<20), results[0]
+		rules.Combine = func(_, _, _ []byte) []byte { return []byte(result) }
+		var want []record.Record
+		var block record.Block
+		for i := range 300 {
+			r := record.Record{Key: fmt.Appendf(nil, "%03d", i), Value: []byte("four")}
+			r.Prefix = keys.Prefix(r.Key)
+			entry := make([]byte, record.Header+r.Size())
+			block.Data, block.Count = append(block.Data, entry[:r.Put(entry)]...), block.Count+1
+			want = append(want, record.Record{Key: r.Key, Value: []byte(results[1])})
+		}
+		spec := specOf(record.Layout{}, 1<<20, true)
+		small, err := rules.New(spec)
+		require.NoError(t, err)
+		small.Add(block)
+		small.Add(block)
+
+		spec.Bytes, spec.Old = 3<<20, small
+		large, err := rules.New(spec)
+		require.NoError(t, err)
+		small.Free()
+		require.EqualValues(t, 300*(record.Header+3+len(result)), large.Contents().Bytes)
+		result = results[1]
+		large.Add(block)
+		requireSorted(t, rules, large, want)
+	}
+}
+
 // The planner grants a batch its bytes, and promises that the least takes any one record.
 func TestABatchKeepsToItsBytesAndHoldsItsNextRecord(t *testing.T) {
 	rules := newRules(t, 16<<20)

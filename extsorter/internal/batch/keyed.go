@@ -49,6 +49,7 @@ type Keyed struct {
 
 	received int    // records that were added, folded ones included
 	dead     int    // records that a fold has replaced
+	gaps     bool   // a fold has replaced or shortened an entry, so some of data is unused
 	largest  int    // bounds the size of an entry
 	keyLens  uint16 // has bit n set if a key has n bytes, and bit 9 for any more
 
@@ -122,7 +123,7 @@ func (b *Keyed) takeOver(old *Keyed) {
 	old.dropDead()
 	s := old.view(old.arrived())
 	switch {
-	case old.layout != b.layout || old.inline != b.inline || b.table.inUse() && !b.layout.Fixed(): // folds leave gaps
+	case old.layout != b.layout || old.inline != b.inline || old.gaps:
 		for i := range s.Pairs {
 			if r := s.At(i); !b.AddRecord(&r) {
 				panic("batch: a new batch has no room for the records of the old")

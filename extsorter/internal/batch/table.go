@@ -170,11 +170,12 @@ func (b *Keyed) combine(at int, value []byte) (folded bool, outgrown *record.Rec
 		return true, b.evict(at, acc)
 	case len(acc) < len(old):
 		record.Entry(stored).SetSize(start + copy(old, acc))
+		b.gaps = true
 		return true, nil
 	}
 	r := b.layout.Record(stored)
 	record.Entry(stored).Kill()
-	b.dead++
+	b.dead, b.gaps = b.dead+1, true
 	b.table.grows, r.Value = true, acc
 	// A sorter reserves for a record as large as its output. Its writer sees to a larger one.
 	if r.Size() <= min(b.MaxSize, plan.OutputSize-record.Header) && b.AddRecord(&r) {

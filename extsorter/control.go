@@ -89,7 +89,7 @@ func (c *controller) satisfy(ctx context.Context, need *plan.Need, take grant) e
 			c.spill(&step)
 		case plan.Pass:
 			ok, err = c.pass(ctx, &step)
-			need.Asked, need.Passed = false, true
+			need.Asked = false
 		case plan.Trim:
 			ok, err = c.trim(ctx, need, &step)
 		case plan.Suspend:

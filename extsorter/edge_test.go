@@ -344,9 +344,9 @@ func TestSortsAroundTheSizeOfTheReservation(t *testing.T) {
 	}
 }
 
-func TestALoneBatchIsWrittenInHalves(t *testing.T) {
+func TestASecondWorkerDoesNotShortenTheRunsOfASmallBudget(t *testing.T) {
 	opts, recs := extsorter.Options{Workers: 2}, drawn(200_000, numbers(50)...)
 	two := check(t, 2<<20, opts, recs)
 	opts.Workers = 1
-	require.InDelta(t, check(t, 2<<20, opts, recs).Runs, two.Runs, 1, "the halves count as one run")
+	require.InDelta(t, check(t, 2<<20, opts, recs).Runs, two.Runs, 1)
 }

@@ -1,7 +1,6 @@
 package extsorter
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/tungsort/tungsort/extsorter/internal/batch"
@@ -10,7 +9,6 @@ import (
 	"github.com/tungsort/tungsort/extsorter/internal/workers"
 	"github.com/tungsort/tungsort/internal/panics"
 	"github.com/tungsort/tungsort/internal/record"
-	"github.com/tungsort/tungsort/radix"
 )
 
 // This file is the part of the controller that makes runs of batches, and spills runs.
@@ -81,11 +79,11 @@ func (c *controller) sealJob(writer int, b batch.Batch, step *plan.Step) *worker
 	if step.Target == plan.ToMemory {
 		place.Promised = contents.Bytes
 	}
-	window, target, pageSize, halves := c.state.Append(writer, place), step.Target, step.PageSize, step.Halves
+	window, target, pageSize := c.state.Append(writer, place), step.Target, step.PageSize
 	var runs made
 	return c.newJob(func() (err error) {
 		defer b.Free()
-		runs, err = c.s.writeBatch(b, target, pageSize, halves)
+		runs, err = c.s.writeBatch(b, target, pageSize)
 		return err
 	}, func() {
 		c.replace(window, runs)
@@ -121,7 +119,7 @@ func (s *UnsafeExternalSorter) sortBatch(b batch.Batch) (shape run.Shape, err er
 	return shape, err
 }
 
-func (s *UnsafeExternalSorter) writeBatch(b batch.Batch, target plan.Target, pageSize int, halves bool) (made, error) {
+func (s *UnsafeExternalSorter) writeBatch(b batch.Batch, target plan.Target, pageSize int) (made, error) {
 	shape, err := s.sortBatch(b)
 	if err != nil {
 		return nil, err
@@ -134,30 +132,9 @@ func (s *UnsafeExternalSorter) writeBatch(b batch.Batch, target plan.Target, pag
 			return made{r}, nil
 		}
 	case plan.ToFile:
-		if keyed, ok := b.(*batch.Keyed); ok && halves {
-			return s.writeHalves(keyed.Sorted(), shape)
-		}
 		pageSize = 0
 	}
 	return s.writeRun(shape, pageSize, b.WriteTo)
-}
-
-// writeHalves writes sorted records to two files at once, of which a worker takes the second.
-func (s *UnsafeExternalSorter) writeHalves(all record.Sorted, shape run.Shape) (made, error) {
-	shape.Records, shape.Bytes = shape.Records/2, shape.Bytes/2
-	write := func(pairs []radix.Pair) (made, error) {
-		half := all
-		half.Pairs = pairs
-		return s.writeRun(shape, 0, func(w *run.Writer) error { return w.Add(&half) })
-	}
-	var first, second made
-	jobs := [2]workers.Job{
-		{Do: func() (err error) { first, err = write(all.Pairs[:shape.Records]); return err }},
-		{Do: func() (err error) { second, err = write(all.Pairs[shape.Records:]); return err }, MayWait: true},
-	}
-	s.io.workers.Start(&jobs[1], true)
-	err := cmp.Or(jobs[0].Run(), s.io.workers.Wait(&jobs[1]))
-	return append(first, second...), err
 }
 
 // writeRun makes a run of what write gives it. With a pageSize, it is in memory as far as it fits.

@@ -15,8 +15,6 @@ const (
 	smallBatch, growthFactor = 256 << 10, 8
 	// minParallelBatch is the least batch that is worth a goroutine.
 	minParallelBatch = 2 << 20
-	// minHalvedBatch is the least whose half is worth waking a worker for.
-	minHalvedBatch = 1 << 20
 	// cachedBatch fits the last cache. Batches double from there after every doubleEvery
 	// runs, so that even a huge input makes few.
 	cachedBatch, doubleEvery = 8 << 20, 64
@@ -40,8 +38,6 @@ type division struct {
 	writes           Buffers
 	// longRuns says that runs collect in memory, and are merged on their way to a file.
 	longRuns bool
-	// halves says that there is room for only one batch, so its writer shares the writing instead.
-	halves bool
 }
 
 func (p *planner) divide() division {
@@ -56,10 +52,6 @@ func (p *planner) divide() division {
 		d.batches = max(int(min(d.room/minParallelBatch, int64(p.Workers+1))), d.writers)
 	}
 	d.writes = p.writeBuffers(d.room/8, min(d.batches, max(p.Workers, d.writers)))
-	if d.batches == 1 && p.Workers > 1 && d.room >= minHalvedBatch && !p.Partitioned {
-		d.writes = p.writeBuffers(d.room/8, 2)
-		d.halves = d.writes.Count == 2 && 2*p.Runs < p.mostRuns()
-	}
 	d.room -= p.writeMemory(d.writes)
 
 	d.quota = d.room / int64(d.batches)
@@ -187,7 +179,6 @@ func (p *planner) seal(d *division) Step {
 	step := Step{Kind: Seal, Writer: w.ID, Target: ToMemory, PageSize: p.runPageSize(d, w.Bytes), Writes: d.writes}
 	closing := w.Record == 0 && w.Last > 0
 	step.Background = !closing && p.Workers-p.Passes > 1 && p.Jobs-p.Passes < d.batches-d.writers
-	step.Halves = d.halves && p.Limit == 0 && w.Records > 1 && w.Used >= minHalvedBatch/2
 	wellFilled := p.Limit == 0 && !p.Partitioned && 4*w.Used >= 3*p.Lane(w.ID).Batch
 	switch {
 	case p.SpillAfter > 0 && w.Records >= p.SpillAfter:

@@ -65,9 +65,6 @@ const (
 	// comparedEach records from each chain keep the cut's calls of a comparator, which are
 	// serial, to a few in a hundred.
 	comparedEach = 128
-	// With manyLoads chains in files, each range is followed by enough loads to hand to workers,
-	// even where there is no room for a second range.
-	manyLoads = 32
 	// maxRadixPairs is the most pairs that the radix sort takes in one step.
 	maxRadixPairs = 12 << 10
 )
@@ -184,11 +181,11 @@ func mergeOverhead() int64 { return int64(2 * page.Round(LeastPairs*PairMemory))
 func (p *planner) sizeMerge(in inputs, memory int64, workers int) Merge {
 	m := in.smallest(p.WideKeys)
 	extra := memory - m.Memory - mergeOverhead()
-	if in.bytes >= 2*rangeSize && (extra > 0 || in.files >= manyLoads) {
-		m.Workers = workers
-	}
 	if extra <= 0 {
 		return m
+	}
+	if in.bytes >= 2*rangeSize {
+		m.Workers = workers
 	}
 	if m.Wide > 0 {
 		m.WideRoom = min(extra/2, int64(2*in.files*m.Wide))
@@ -249,7 +246,7 @@ func (p *planner) sizeRanges(m *Merge, in inputs, typical, memory, perRecord int
 		m.Ranges = int(min(max(memory/(max(ideal/4, least)*perRecord), 1), 2*int64(m.Workers)))
 	}
 	m.Pairs = int(max(min(memory/(int64(m.Ranges)*perRecord), ideal), least))
-	if m.Ranges == 1 && in.files < manyLoads {
+	if m.Ranges == 1 {
 		m.Workers = 1 // handing over a job, only to wait for it, would be slower
 	}
 }

@@ -171,7 +171,6 @@ func (m *model) satisfy(need *plan.Need, writers []*modelWriter) plan.Step {
 			m.noteWritten(&spilled)
 		case plan.Pass:
 			m.pass(&step)
-			need.Passed = true
 		case plan.DropExtras:
 			m.WriteSets, m.ReadSets, m.readSets = 0, 0, plan.Buffers{}
 		default: // with no job running there is nothing to wait for, and a Refuse is always a fault
@@ -233,12 +232,6 @@ func (m *model) seal(step *plan.Step, w *modelWriter) {
 	case plan.ToFile:
 		m.addWriteSets(step.Writes)
 		m.noteWritten(&r)
-	}
-	if step.Target == plan.ToFile && step.Halves {
-		first := r
-		first.ID, first.Records, first.Bytes = m.NewID(), r.Records/2, r.Records/2*recordSize
-		m.Append(w.id, first)
-		r.Records, r.Bytes, r.Follows = r.Records-first.Records, r.Bytes-first.Bytes, true
 	}
 	m.Append(w.id, r)
 	m.setBatch(w.id, 0)

@@ -45,8 +45,6 @@ type Need struct {
 	Share int64
 	// Asked says that the neighbours have been asked for memory already.
 	Asked bool
-	// Passed says that a pass has been made for it.
-	Passed bool
 	// Refused says that a step's memory has been refused, although it seemed to be there.
 	Refused bool
 	// Pressed says that this need has lowered State.Ceiling already.
@@ -133,8 +131,6 @@ type Step struct {
 	PageSize int
 	// Background lets a worker do the job, while this goroutine goes on.
 	Background bool
-	// Halves has a batch written as a chain of two runs, by two workers at once.
-	Halves bool
 	// Short says that the sorter's own input has filled its memory, as opposed to a neighbour
 	// asking for it. The controller then sets State.Spilling.
 	Short bool

@@ -235,15 +235,3 @@ func TestAMapTaskSpillsItsRunsOnlyForTheSakeOfItsPartitions(t *testing.T) {
 		assert.Equal(t, want, Next(s, &need).Kind, "a decent batch has %d bytes", decent)
 	}
 }
-
-func TestOnlyALoneBatchIsHalved(t *testing.T) {
-	for share, want := range map[int64]bool{mib / 2: false, 3 * mib: true, 64 * mib: false} {
-		s, need := sorter(share), fill(share/2)
-		spilling(s)
-		withBatch(share / 2)(s)
-		need.Share = share
-		step := Next(s, &need)
-		require.Equal(t, Seal, step.Kind)
-		assert.Equal(t, want, step.Halves, "in %d bytes", share)
-	}
-}

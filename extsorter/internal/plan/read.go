@@ -65,9 +65,6 @@ func (p *planner) read() Step {
 func (p *planner) fitMerges(count int) (Step, bool) {
 	in := inputsOf(p.runs())
 	each := p.mergeRoom() / int64(max(count, 1))
-	if p.need.Passed && count == 1 && p.Workers > 1 && in.files > 2*manyLoads {
-		each -= each / 5 // a little more of the passes leaves the last merge room for its workers
-	}
 	excess := in.least(p.WideKeys) - each
 	if excess <= 0 && in.chains <= MaxChains || p.Retired {
 		return Step{}, false

@@ -56,6 +56,7 @@ func (p *planner) divide() division {
 
 	d.quota = d.room / int64(d.batches)
 	d.longRuns = p.wantsLongRuns(&d)
+	ample := max(cachedBatch<<min(p.Runs/doubleEvery, 16), p.DecentBatch)
 	switch {
 	case p.SpillAfter > 0:
 	case d.longRuns:
@@ -63,13 +64,11 @@ func (p *planner) divide() division {
 		d.quota = min(d.room/int64(8*d.writers), max(d.room/20, minParallelBatch/4*3), cachedBatch)
 	case p.Spilling && p.Slow:
 	case p.Spilling: // the runs in memory stay there, if the batches leave them room
-		d.quota = min(d.quota, max(cachedBatch<<min(p.Runs/doubleEvery, 16), p.DecentBatch))
-	case p.Partitioned: // such batches gain little from the cache, and much from fewer runs
-		d.quota /= 4
+		d.quota = min(d.quota, ample)
 	case p.Limit > 0:
 		d.quota = min(d.quota/8, cachedBatch)
 	default: // until memory runs out, most of it is for runs
-		d.quota = min(d.quota/4, cachedBatch<<min(p.Runs/doubleEvery, 16))
+		d.quota = min(d.quota/4, ample)
 	}
 	d.quota = max(min(d.quota, maxBatch), min(2*StageSize, d.room))
 	return d

@@ -135,6 +135,7 @@ func TestAnyNumberOfSavedResultsStaysResident(t *testing.T) {
 		sections[results-1] = section(save(t, tungsort.Options{Codec: codec.LZ4}, l.add))
 		r := open(t, tungsort.Options{MemoryLimit: budget}, sections...)
 		require.Equal(t, results*l.records, count(t, r, tungsort.Range{}))
+		require.NoError(t, r.Close()) // the next Open has a budget of its own
 
 		sections[results-2] = nil
 		_, err := tungsort.Open(t.Context(), tungsort.Options{MemoryLimit: budget}, sections...)

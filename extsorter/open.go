@@ -92,7 +92,13 @@ func openSections(ctx context.Context, all []*io.SectionReader, from int, want r
 	var next atomic.Int64
 	var mu sync.Mutex
 	failedAt, failure := len(sections), error(nil)
-	open := func() {
+	// Each reader starts the next while sections are left. So quick reads need few, and few stacks.
+	var readers sync.WaitGroup
+	var open func(others int)
+	open = func(others int) {
+		if others > 0 && next.Load() < int64(len(sections)) {
+			readers.Go(func() { open(others - 1) })
+		}
 		for i := int(next.Add(1) - 1); i < len(sections) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
 			err := panics.Catch(func() (err error) {
 				runs[i], err = openSection(from+i, sections[i], want)
@@ -108,11 +114,7 @@ func openSections(ctx context.Context, all []*io.SectionReader, from int, want r
 			}
 		}
 	}
-	var readers sync.WaitGroup
-	for range min(len(sections), remoteReaders) - 1 {
-		readers.Go(open)
-	}
-	open()
+	open(min(len(sections), remoteReaders) - 1)
 	readers.Wait()
 	panics.Resume(failure)
 	if failure == nil {

@@ -7,7 +7,7 @@ replace github.com/tungsort/tungsort => ../
 require (
 	github.com/apache/arrow-go/v18 v18.9.0
 	github.com/stretchr/testify v1.12.1
-	github.com/tungsort/tungsort v0.0.0-20261231024417-5665f5da5469
+	github.com/tungsort/tungsort v0.0.0-20261231025937-2fe91b27878b
 	go.uber.org/goleak v1.3.0
 	golang.org/x/sync v0.25.0
 )
